@@ -1,0 +1,99 @@
+"""What can go wrong, and the collecting of faults so that they are reported together."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from difflib import get_close_matches
+from typing import Any, NamedTuple
+
+Key = tuple[str | int, ...]
+
+
+class Fault(NamedTuple):
+    """One thing wrong with the input. `key` is the path to the setting that it concerns."""
+
+    cause: str
+    key: Key = ()
+
+    def __str__(self) -> str:
+        path = "".join(f"[{k}]" if isinstance(k, int) else f".{k}" for k in self.key)
+        return f"{path.removeprefix('.')}: {self.cause}" if path else self.cause
+
+
+class InputError(ValueError):
+    """The input is wrong. The message lists every fault with its place."""
+
+    def __init__(self, *faults: Fault | str) -> None:
+        self.faults = [Fault(fault) if isinstance(fault, str) else fault for fault in faults]
+        super().__init__(*faults)
+
+    def __str__(self) -> str:
+        if len(self.faults) == 1:
+            return str(self.faults[0])
+        return "\n- ".join([f"{len(self.faults)} faults in the input:", *map(str, self.faults)])
+
+
+class Remedy(NamedTuple):
+    """A change to one rule under which a selection was found. No `key` means: drop the rule."""
+
+    rule: str
+    key: str | None = None
+    value: str | None = None
+
+    def __str__(self) -> str:
+        return f"{self.rule}: " + (f"set {self.key}: {self.value}" if self.key else "drop it")
+
+
+class InfeasibleError(Exception):
+    """No selection meets the rules."""
+
+    def __init__(
+        self, conflict: Sequence[str] = (), remedies: Sequence[Remedy] = (), complete: bool = True
+    ) -> None:
+        self.conflict, self.remedies, self.complete = list(conflict), list(remedies), complete
+        super().__init__(conflict, remedies, complete)
+
+    def __str__(self) -> str:
+        lines = ["No selection meets the rules."]
+        if self.conflict:
+            lines.append(f"These cannot all hold: {'; '.join(self.conflict)}.")
+        if self.remedies:
+            lines += ["Any one of these changes works:", *(f"- {r}" for r in self.remedies)]
+        if not self.complete:
+            lines.append("The diagnosis ran out of time: a smaller conflict or change may exist.")
+        return "\n".join(lines)
+
+
+class StoppedError(Exception):
+    """The time limit or Ctrl-C came before an answer. The rules may well be satisfiable."""
+
+
+class Faults(list[Fault]):
+    """The faults found so far."""
+
+    @contextmanager
+    def at(self, *key: str | int) -> Iterator[None]:
+        """Note the faults that the block raises under `key`, and carry on after it."""
+        try:
+            yield
+        except InputError as error:
+            for fault in error.faults:
+                if fault.cause not in {known.cause for known in self if known.key[:1] != key[:1]}:
+                    self.append(Fault(fault.cause, key + fault.key))
+
+    def raise_any(self) -> None:
+        if self:
+            raise InputError(*self)
+
+
+def nearest(word: Any, choices: Iterable[Any]) -> str:
+    """The end of a message about an unknown name: the nearest known one, or a few of them."""
+    names = {str(choice).casefold(): str(choice) for choice in choices}
+    if close := get_close_matches(str(word).casefold(), names, n=1):
+        return f"; did you mean {names[close[0]]!r}?"
+    return f"; known: {some(list(map(repr, names.values())), 12)}" if names else ""
+
+
+def some(items: Sequence[Any], most: int = 5) -> str:
+    """The first few items, and a count of the rest."""
+    rest = f" and {len(items) - most:,} more" if len(items) > most else ""
+    return ", ".join(map(str, items[:most])) + rest

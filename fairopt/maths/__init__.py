@@ -1,0 +1,1 @@
+"""Welfare, merit and rates: arithmetic that knows nothing of tables, rules or solvers."""

@@ -1,0 +1,83 @@
+"""Alpha-fair welfare, and the differential: what selecting one person adds to it.
+
+With t = 1 − α, a utility u is worth u^t / t (log u at t = 0), and selection takes u from the
+base b to a + b. The differential Δ is the difference of the two worths.
+"""
+
+import math
+from decimal import MAX_EMAX, MIN_EMIN, Context, Decimal
+from functools import lru_cache
+
+import numpy as np
+
+from fairopt.maths.numbers import EXACT, Floats, decimal
+
+# The digits of a worth. Cancellation in Δ takes 16 when α is next to 1, and log(b / a) more.
+WORTH = Context(prec=80, Emax=MAX_EMAX, Emin=MIN_EMIN)
+
+
+def utility_if_selected(benefit: Floats, base: Floats) -> Floats:
+    """a + b, added as decimals where harm nearly cancels the base and floats would lose digits."""
+    after = benefit + base
+    if benefit.min(initial=0) < 0:
+        for i in np.flatnonzero((after > 0) & (after < base / 100)):
+            after[i] = EXACT.add(decimal(benefit[i]), decimal(base[i]))
+    return after
+
+
+def log_differential(benefit: Floats, base: Floats, alpha: float) -> Floats:
+    """log |Δ| at a finite α. It neither overflows nor cancels; the sign of Δ is the benefit's."""
+    t = 1 - alpha
+    with np.errstate(all="ignore"):
+        if alpha == 0:
+            return np.log(np.abs(benefit))
+        after = utility_if_selected(benefit, base)
+        low = np.minimum(base, after)
+        size = np.abs(benefit)
+        size /= low
+        np.log1p(size, out=size)
+        if t:
+            size *= -abs(t)
+            np.expm1(size, out=size)
+            size /= -abs(t)
+        np.log(size, out=size)
+        if t:
+            anchor = low if t < 0 else np.maximum(base, after, out=after)
+            np.log(anchor, out=anchor)
+            anchor *= t
+            size += anchor
+    size[benefit == 0] = -np.inf
+    return size
+
+
+@lru_cache(maxsize=1 << 16)
+def worth(utility: Decimal, alpha: float) -> Decimal:
+    """What one utility adds to welfare at a finite α, to 80 digits."""
+    if alpha == 0:
+        return utility
+    if alpha == 1:
+        return WORTH.ln(utility)
+    t = EXACT.subtract(1, decimal(alpha))
+    return WORTH.divide(WORTH.power(utility, t), t)
+
+
+def welfare(utility: Floats, alpha: float) -> float:
+    """The alpha-fair welfare of `utility`; at α = inf, the lowest utility."""
+    if math.isinf(alpha):
+        return float(utility.min())
+    with np.errstate(all="ignore"):
+        worths = np.log(utility) if alpha == 1 else utility ** (1 - alpha) / (1 - alpha)
+        return float(worths.sum())
+
+
+def equivalent_utility(utility: Floats, alpha: float) -> float:
+    """The utility that, given to everyone, has the same welfare."""
+    if alpha == 0:
+        return float(utility.mean())
+    anchor = utility.max() if alpha < 1 else utility.min()
+    if math.isinf(alpha) or anchor == 0:
+        return float(anchor)
+    t = 1 - alpha
+    with np.errstate(divide="ignore"):
+        logs = np.log(utility / anchor)
+    return float(anchor * np.exp(np.log1p(np.expm1(t * logs).mean()) / t if t else logs.mean()))

@@ -1,0 +1,116 @@
+"""What every kind of result shares: sentences and tables for people, plain data for programs."""
+
+import html
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from decimal import Decimal
+from fractions import Fraction
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+
+class Titled(NamedTuple):
+    """A table under a title. `rows` counts the whole table where `frame` is only its start."""
+
+    title: str
+    frame: pd.DataFrame
+    rows: int = 0
+    shown: int = 120
+
+    def text(self) -> pd.DataFrame:
+        """The first rows as people read them, with the index as the leading columns."""
+        rows = [{k: cell(v) for k, v in row.items()} for row in plain(self.frame.head(self.shown))]
+        return pd.DataFrame(rows).rename(columns=lambda name: str(name).replace("_", " "))
+
+    def heading(self) -> str:
+        rows = self.rows or len(self.frame)
+        return self.title + (f" (the first {self.shown} of {rows:,})" if rows > self.shown else "")
+
+    def html(self) -> str:
+        return self.text().to_html(index=False, border=0)
+
+
+Part = str | Titled
+
+
+class Summary(ABC):
+    """A result that prints, displays in a notebook and converts to JSON."""
+
+    @abstractmethod
+    def parts(self) -> Iterator[Part]:
+        """The sentences and tables that describe the result."""
+
+    @abstractmethod
+    def facts(self) -> dict[str, Any]:
+        """The values that programs read."""
+
+    def to_dict(self) -> dict[str, Any]:
+        """The facts as valid JSON data: infinity is "inf", and an undefined number is None."""
+        return plain(self.facts())
+
+    def _pick(self, *names: str) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in names}
+
+    def __repr__(self) -> str:
+        return "\n".join(
+            p if isinstance(p, str) else f"\n{p.heading()}\n{p.text().to_string(index=False)}\n"
+            for p in self.parts()
+        )
+
+    def _repr_html_(self) -> str:
+        return "".join(
+            f"<p>{html.escape(p)}</p>"
+            if isinstance(p, str)
+            else f"<h4>{html.escape(p.heading())}</h4>{p.html()}"
+            for p in self.parts()
+        )
+
+
+def plain(value: Any) -> Any:
+    """`value` in the types of JSON."""
+    match value:
+        case None | str() | bool() | int():
+            return value
+        case float():
+            return None if math.isnan(value) else str(value) if math.isinf(value) else float(value)
+        case np.generic():
+            return plain(value.item())
+        case Summary():
+            return value.to_dict()
+        case pd.DataFrame():
+            names = [name for name in value.index.names if name is not None]
+            while any(name in value.columns for name in names):
+                names = [f"{name}_" if name in value.columns else name for name in names]
+            flat = value.reset_index(names=names) if names else value
+            return plain(flat.to_dict("records"))
+        case pd.Index():
+            return value.astype(str).tolist()
+        case dict():
+            return {str(key): plain(item) for key, item in value.items()}
+        case tuple() if hasattr(value, "_asdict"):
+            return plain(value._asdict())
+        case list() | tuple():
+            return [plain(item) for item in value]
+    return None if value is pd.NA else str(value)
+
+
+def cell(value: Any) -> str:
+    """A value as people read it."""
+    match value:
+        case None:
+            return "-"
+        case bool() | np.bool_():
+            return "yes" if value else "no"
+        case float() | Fraction() | Decimal():
+            number = float(value)
+            if math.isnan(number):
+                return "undefined"
+            return f"{number:,.0f}" if 1e4 <= abs(number) < 1e15 else f"{number + 0.0:.5g}"
+    return str(value)
+
+
+def count(number: int, one: str = "person", many: str = "people") -> str:
+    return f"{number:,} {one if number == 1 else many}"
