@@ -1,0 +1,1 @@
+"""The problem, its rules, and a selection checked against them."""

@@ -1,0 +1,256 @@
+"""A selection problem: candidates, settings, and the rules that they make together."""
+
+import os
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fairopt.errors import Fault, Faults, InputError, nearest, some
+from fairopt.maths.merit import Merit
+from fairopt.maths.numbers import EXACT, Floats, Ints, Mask, decimal
+from fairopt.maths.rates import Confusion
+from fairopt.problem.custom import CustomRule, apply_function
+from fairopt.problem.limit import Limit
+from fairopt.problem.parity import ParityRule
+from fairopt.problem.rows import Numbers, Pick
+from fairopt.problem.rule import Pins, Places, Rule
+from fairopt.problem.settings import Settings, salvage
+from fairopt.problem.spec import several
+from fairopt.problem.table import MOST_ROWS, Labels, Table
+from fairopt.summary import count
+
+
+class Problem:
+    """Choose `select` of the `candidates` for the most alpha-fair welfare, under rules.
+
+    `candidates` is a DataFrame or a list of rows. The keywords are the keys of an instance
+    file: id, benefit, base, base_offset, group, qualified, select, alpha, seed, parity,
+    constraints, include, exclude and decimal. Each reads back as an attribute.
+    """
+
+    settings: Settings
+    table: Table
+    ids: pd.Index
+    merit: Merit
+    groups: Labels | None
+    chances: Numbers | None
+    rules: tuple[Rule, ...]
+
+    def __init__(self, candidates: pd.DataFrame | Sequence[Mapping] | Table, **keys: Any) -> None:
+        faults, own = Faults(), vars(self)
+        settings, positions = salvage(keys, faults)
+        with faults.at("candidates"):
+            own.update(settings=settings, table=_table(candidates).view(settings.decimal))
+        if "table" not in own:
+            raise InputError(*faults)
+        table = self.table
+        own.update(ids=None, groups=None, chances=None)
+        benefit = base = None
+        with faults.at("id"):
+            own["ids"] = table.ids(settings.id)
+        with faults.at("benefit"):
+            benefit = table.numbers(settings.benefit).values
+        with faults.at("base"):
+            base = self._base()
+            self._check_utilities(benefit, base)
+        with faults.at("group"):
+            own["groups"] = None if settings.group is None else table.groups(settings.group)
+        with faults.at("qualified"):
+            if settings.qualified is not None:
+                own["chances"] = table.chances(settings.qualified)
+        own["rules"] = _named_apart(list(self._rules(positions, faults)))
+        faults.raise_any()
+        assert benefit is not None and base is not None
+        own["merit"] = Merit(benefit, base, settings.alpha, self.ids, settings.seed)
+
+    def _base(self) -> Floats:
+        settings, table = self.settings, self.table
+        base = settings.base
+        if base is None:
+            base = 0 if settings.alpha == 0 and not table.has("base") else "base"
+        values = (
+            table.numbers(base).values
+            if isinstance(base, str)
+            else np.full(len(table), float(base))
+        )
+        if not settings.base_offset:
+            return values
+        # Added as decimals, so that equal utilities stay equal.
+        offset = float(settings.base_offset)
+        if Numbers(np.append(values, offset)).whole:
+            return values + offset
+        distinct, position = np.unique(values, return_inverse=True)
+        return np.array([float(EXACT.add(decimal(v), decimal(offset))) for v in distinct.tolist()])[
+            position
+        ]
+
+    def _check_utilities(self, benefit: Floats | None, base: Floats) -> None:
+        alpha = self.settings.alpha
+        if alpha in (0, np.inf):
+            return
+        lowest = base if benefit is None or benefit.min() >= 0 else base + np.minimum(benefit, 0)
+        if len(rows := np.flatnonzero(lowest <= 0 if alpha >= 1 else lowest < 0)):
+            need = "above 0" if alpha >= 1 else "0 or more"
+            raise InputError(
+                f"alpha {alpha:g} needs base and base + benefit to be {need}, and in "
+                f"{count(len(rows), 'row', 'rows')} they are not ({self.table.place(rows)}; the "
+                f"lowest is {lowest.min():g}). Raise every base with base_offset"
+            )
+
+    def _rules(self, positions: dict[str, list[int]], faults: Faults) -> Iterator[Rule]:
+        settings, table = self.settings, self.table
+        with faults.at("select"):
+            yield Places("select", ("select",), *settings.places(len(table)), len(table))
+        for i, parity in zip(positions["parity"], settings.parity):
+            with faults.at("parity", i):
+                yield parity.apply(("parity", i), table, settings.group, settings.qualified)
+        for i, constraint in zip(positions["constraints"], settings.constraints):
+            with faults.at(*(key := ("constraints", i))):
+                if isinstance(constraint, Limit):
+                    yield constraint.apply(key, table)
+                elif isinstance(constraint, CustomRule):
+                    yield replace(constraint, key=key)
+                elif self.ids is not None:
+                    yield apply_function(constraint, key, self.candidates.set_axis(self.ids))
+        named = {}
+        for name in ("include", "exclude"):
+            with faults.at(name):
+                if self.ids is not None and (ids := getattr(settings, name)):
+                    named[name] = np.unique(self.locate(ids))
+                    yield Pins(name, (name,), named[name], name == "include")
+        if len(named) == 2 and len(both := np.intersect1d(*named.values())):
+            faults.append(Fault(f"also in include: {some(self.ids[both])}", ("exclude",)))
+
+    def locate(self, ids: Any) -> Ints:
+        """The row positions of `ids`. The number 17 and the text "17" are the same id."""
+        ids = ids if isinstance(ids, pd.Index) else pd.Index(several(ids), tupleize_cols=False)
+        if ids.dtype == self.ids.dtype:
+            rows = self.ids.get_indexer(ids)
+        else:
+            rows = self._id_text.get_indexer(ids.astype(str).str.strip())
+        if len(unknown := ids[rows < 0]):
+            causes = [
+                f"no candidate has the id {i!r}{nearest(i, self.ids[:20_000])}"
+                for i in unknown[:5].tolist()
+            ]
+            rest = [f"and {len(unknown) - 5:,} more ids are unknown"] * (len(unknown) > 5)
+            raise InputError(*causes, *rest)
+        return rows
+
+    def mask(self, people: Ints) -> Mask:
+        selected = np.zeros(len(self), bool)
+        selected[people] = True
+        return selected
+
+    def pins(self, selected: bool) -> Ints:
+        """Those whom `include` names, or `exclude`."""
+        named = [r.people for r in self.rules if isinstance(r, Pins) and r.selected == selected]
+        return named[0] if named else np.arange(0)
+
+    @property
+    def pinned(self) -> Ints:
+        return np.concatenate([self.pins(True), self.pins(False)])
+
+    @property
+    def parity_rules(self) -> list[ParityRule]:
+        return [rule for rule in self.rules if isinstance(rule, ParityRule)]
+
+    @property
+    def groupings(self) -> list[Labels]:
+        """The groups of `group`, then those of the parity rules."""
+        every = [self.groups, *(rule.bands[0].counter.groups for rule in self.parity_rules)]
+        return list({groups.title: groups for groups in every if groups}.values())
+
+    @property
+    def main_groups(self) -> Labels:
+        everyone = Labels(np.zeros(len(self), np.int8), pd.Index(["everyone"], name="group"))
+        return [*self.groupings, everyone][0]
+
+    def confusion(self, groups: Labels, pick: Pick) -> Confusion:
+        """Each group's TP, FP, FN and TN in floats. Without `qualified`, everyone is."""
+        codes = groups.codes[pick.people]
+        qualified = groups.sizes
+        both = selected = np.bincount(codes, minlength=len(groups))
+        if self.chances:
+            qualified = np.bincount(groups.codes, self.chances.values, len(groups))
+            both = np.bincount(codes, self.chances.values[pick.people], len(groups))
+        return Confusion.of(groups.sizes, qualified, selected, both)
+
+    @cached_property
+    def _id_text(self) -> pd.Index:
+        return self.ids.astype(str)
+
+    @property
+    def candidates(self) -> pd.DataFrame:
+        """A copy of the table, with numbers where a file had numbers."""
+        return self.table.typed(keep=[self.settings.id or "id"])
+
+    def replace(self, **changes: Any) -> "Problem":
+        """The same problem with other values for some keywords."""
+        candidates = changes.pop("candidates", self.table)
+        other = Problem(candidates, **self.settings.keys_given() | changes)
+        if (
+            changes.keys() <= {"select", "parity", "constraints", "include", "exclude"}
+            and candidates is self.table
+        ):
+            vars(other)["merit"] = self.merit  # it remembers the differentials
+        return other
+
+    def without(self, *rules: Rule) -> "Problem":
+        """The same problem with some of its rules dropped."""
+        keys = {rule.key for rule in rules}
+        changes: dict[str, Any] = {
+            key[0]: {} if key == ("select",) else () for key in keys if len(key) == 1
+        }
+        for name in ("parity", "constraints"):
+            changes[name] = [r for i, r in enumerate(getattr(self, name)) if (name, i) not in keys]
+        return self.replace(**changes)
+
+    def __len__(self) -> int:
+        return len(self.table)
+
+    def __getattr__(self, name: str) -> Any:
+        if name in Settings.model_fields:
+            return getattr(self.settings, name)
+        raise AttributeError(f"a Problem has no attribute {name!r}")
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        raise AttributeError(f"a Problem cannot change; call problem.replace({name}=...)")
+
+    def __repr__(self) -> str:
+        rules = "; ".join(rule.name for rule in self.rules[1:]) or "none"
+        return f"Problem({len(self):,} candidates, select {self.select}, alpha {self.alpha:g}, rules: {rules})"
+
+
+def _table(candidates: Any) -> Table:
+    if isinstance(candidates, str | os.PathLike):
+        raise InputError(
+            "give a DataFrame or a list of rows; fairopt.read_table(path) reads a file"
+        )
+    if isinstance(candidates, pd.DataFrame):
+        candidates = Table(candidates.copy(deep=False))
+    elif isinstance(candidates, list | tuple) and all(isinstance(r, Mapping) for r in candidates):
+        rows = pd.RangeIndex(1, len(candidates) + 1)
+        candidates = Table(pd.DataFrame(list(candidates), rows))
+    elif not isinstance(candidates, Table):
+        raise InputError("expected a table, or a list of rows that each have keys with values")
+    if not 0 < len(candidates) <= MOST_ROWS:
+        raise InputError(
+            f"{candidates.source} has {len(candidates):,} rows; it needs 1 to {MOST_ROWS:,}"
+        )
+    return candidates
+
+
+def _named_apart(rules: list[Rule]) -> tuple[Rule, ...]:
+    """The rules, with a number added to each name that repeats an earlier one."""
+    seen: Counter[str] = Counter()
+    for i, rule in enumerate(rules):
+        seen[rule.name] += 1
+        if seen[rule.name] > 1:
+            rules[i] = replace(rule, name=f"{rule.name} ({seen[rule.name]})")
+    return tuple(rules)

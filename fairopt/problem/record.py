@@ -1,0 +1,59 @@
+"""What a saved result records, so that it can be checked later."""
+
+import hashlib
+import platform
+from importlib.metadata import version
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fairopt.problem.problem import Problem
+from fairopt.problem.spec import Spec
+from fairopt.problem.table import Labels
+
+FORMAT = 1
+LIBRARIES = ("fairopt", "pyomo", "highspy", "numpy", "pandas")
+
+
+def record(problem: Problem) -> dict[str, Any]:
+    versions = {"python": platform.python_version()} | {name: version(name) for name in LIBRARIES}
+    return {
+        "format": FORMAT,
+        "settings": as_keys(problem.settings),
+        "inputs_sha256": fingerprint(problem),
+        "versions": versions,
+    }
+
+
+def as_keys(value: Any) -> Any:
+    """Settings as an instance file would give them. A rule in Python is only named."""
+    if isinstance(value, Spec):
+        fields = type(value).model_fields
+        return {key: as_keys(item) for key, item in value if item != fields[key].default}
+    if isinstance(value, dict):
+        return {key: as_keys(item) for key, item in value.items()}
+    if isinstance(value, tuple):
+        return list(map(as_keys, value))
+    if callable(value) or hasattr(value, "family"):
+        return {"python": getattr(value, "__name__", "model")}
+    return value
+
+
+def fingerprint(problem: Problem) -> str:
+    """SHA-256 of the ids and the columns in use, whatever the row order or the file's format."""
+
+    def lines(texts: pd.Index | list[str]) -> bytes:
+        return "\0".join(texts if isinstance(texts, list) else texts.tolist()).encode()
+
+    ids = problem.ids.astype(str)
+    order = ids.argsort()
+    digest = hashlib.sha256(lines(ids[order]))
+    for name, column in sorted(problem.table.used.items()):
+        if isinstance(column, Labels):
+            digest.update(lines(sorted(column.text)))
+            values = np.argsort(np.argsort(column.text))[column.codes]
+        else:
+            values = column.values
+        digest.update(name.encode() + (values[order] + 0.0).astype("<f8").tobytes())
+    return digest.hexdigest()

@@ -1,0 +1,126 @@
+"""The keywords of `Problem`, which are also the keys of an instance file."""
+
+import math
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field, PlainValidator, WrapValidator
+
+from fairopt.errors import Faults, InputError
+from fairopt.problem.custom import CustomRule
+from fairopt.problem.limit import Limit
+from fairopt.problem.parity import Parity
+from fairopt.problem.spec import (
+    Alpha,
+    Ids,
+    Name,
+    Names,
+    Number,
+    Spec,
+    Whole,
+    json_types,
+    number,
+    several,
+    share,
+)
+
+
+def _places(value: Any) -> int | str:
+    if share(value) is not None:
+        return value.strip()
+    if not isinstance(places := number(value), int) or places < 0:
+        raise ValueError(f"expected a whole number of people, or a share such as 25%, not {value}")
+    return places
+
+
+class PlacesBetween(Spec):
+    min: Annotated[Any, PlainValidator(_places)] | None = None
+    max: Annotated[Any, PlainValidator(_places)] | None = None
+
+
+def _select(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return PlacesBetween(**{str(key): end for key, end in value.items()}).keys_given()
+    return _places(value)
+
+
+def _base(value: Any) -> Any:
+    """A number for everyone if it reads as one, and otherwise the name of a column."""
+    try:
+        return number(value)
+    except ValueError:
+        if isinstance(value, str):
+            return value
+        raise
+
+
+def _constraint(value: Any, as_limit: Any) -> Any:
+    return value if callable(value) or isinstance(value, CustomRule) else as_limit(value)
+
+
+Select = Annotated[Any, PlainValidator(_select), json_types("integer", "string", "object")]
+Base = Annotated[Any, PlainValidator(_base), json_types("string", "number")]
+Parities = Annotated[tuple[Parity, ...], BeforeValidator(several)]
+Constraints = Annotated[
+    tuple[Annotated[Limit, WrapValidator(_constraint)], ...], BeforeValidator(several)
+]
+
+
+class Settings(Spec):
+    """Everything about a problem but its candidates."""
+
+    id: Name | None = Field(None, description="The column of ids. Default: id, or the row number.")
+    benefit: Name = Field("benefit", description="The column of what selection adds to utility.")
+    base: Base | None = Field(None, description="Utility if not selected: a column or a number.")
+    base_offset: Number = Field(0, description="Added to every base.")
+    group: Names = Field(None, description="The column of groups, or columns to cross.")
+    qualified: Name | None = Field(None, description="A column of 0/1, yes/no or probabilities.")
+    select: Select = Field(description="How many to select: 250, 25%, or {min: 0, max: 250}.")
+    alpha: Alpha = Field(description="Priority for the worse off, from 0 (none) to inf (leximin).")
+    seed: Whole = Field(0, description="The seed of the lottery among ties.")
+    parity: Parities = Field((), description="Rates to keep alike across groups.")
+    constraints: Constraints = Field((), description="Budgets, quotas and standards.")
+    include: Ids = Field((), description="Ids that must be selected.")
+    exclude: Ids = Field((), description="Ids that must not be selected.")
+    decimal: Literal[".", ","] | None = Field(None, description="The table's decimal mark.")
+
+    def places(self, candidates: int) -> tuple[int, int]:
+        """The least and the most to select. A share rounds down, but a least share rounds up."""
+
+        def people(end: Any, default: int, rounded: Any = math.floor) -> int:
+            if (part := share(end)) is not None:
+                return rounded(part * candidates)
+            return default if end is None else end
+
+        if not isinstance(self.select, dict):
+            least = most = people(self.select, 0)
+        else:
+            least = people(self.select.get("min"), 0, math.ceil)
+            most = people(self.select.get("max"), candidates)
+        if least > candidates:
+            raise InputError(f"cannot select {least:,} of {candidates:,} candidates")
+        if least > most:
+            raise InputError(f"min ({least:,} people) is above max ({most:,})")
+        return least, min(most, candidates)
+
+
+def salvage(keys: dict[str, Any], faults: Faults) -> tuple[Settings, dict[str, list[int]]]:
+    """The valid settings among `keys`, so that the data can be checked in the same pass.
+
+    Also gives the position that each surviving rule had in its list.
+    """
+    keys = keys | {name: several(keys[name]) for name in ("parity", "constraints") if name in keys}
+    with faults.at():
+        settings = Settings(**keys)
+        return settings, {
+            name: list(range(len(keys.get(name, ())))) for name in ("parity", "constraints")
+        }
+    wrong = {fault.key[:2] for fault in faults}
+    valid = {
+        name: value for name, value in keys.items() if all(key[:1] != (name,) for key in wrong)
+    }
+    kept = {}
+    for name in ("parity", "constraints"):
+        kept[name] = [i for i in range(len(keys.get(name, ()))) if (name, i) not in wrong]
+        valid[name] = [keys[name][i] for i in kept[name]]
+    return Settings(**{"select": 0, "alpha": 0} | valid), kept

@@ -1,0 +1,276 @@
+"""The candidates' table, read a column at a time as numbers, labels or ids."""
+
+import re
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pandas.api.types import is_numeric_dtype
+
+from fairopt.errors import Faults, InputError, nearest, some
+from fairopt.maths.numbers import Ints, Mask, renumber
+from fairopt.problem import numerals
+from fairopt.problem.rows import Numbers
+from fairopt.problem.spec import LARGEST, several
+from fairopt.summary import count
+
+MOST_ROWS = 20_000_000
+MOST_GROUPS = 10_000
+YES_NO = dict.fromkeys(["yes", "y", "true", "t"], 1.0) | dict.fromkeys(
+    ["no", "n", "false", "f"], 0.0
+)
+
+
+def fold(name: Any) -> str:
+    """A column's name without the differences that people overlook."""
+    return re.sub(r"[\s_]+", " ", str(name)).strip().casefold()
+
+
+def text_of(column: pd.Series) -> pd.Series:
+    return column.astype("str").str.strip().fillna("")
+
+
+@dataclass(frozen=True, eq=False)
+class Labels:
+    """A label a person: `names[codes[i]]`. The names are sorted, so row order leaves no trace."""
+
+    codes: Ints
+    names: pd.Index
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    @cached_property
+    def sizes(self) -> Ints:
+        return np.bincount(self.codes, minlength=len(self))
+
+    @cached_property
+    def text(self) -> list[str]:
+        return [" / ".join(map(str, several(name))) for name in self.names]
+
+    @property
+    def title(self) -> str:
+        return " × ".join(map(str, self.names.names))
+
+    def cross(self, other: "Labels") -> "Labels":
+        pairs, codes = renumber(self.codes.astype(np.int64) * len(other) + other.codes)
+        sides = self.names[pairs // len(other)], other.names[pairs % len(other)]
+        levels = [side.get_level_values(i) for side in sides for i in range(side.nlevels)]
+        return Labels(codes, pd.MultiIndex.from_arrays(levels))
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """Candidates with their origin: a file's name, separator and row numbers, for messages."""
+
+    frame: pd.DataFrame
+    source: str = "the table"
+    lines: Sequence[int] | Ints | None = None
+    separator: str | None = None
+    decimal: str | None = None
+    used: dict[str, Numbers | Labels] = field(default_factory=dict)
+    _read: dict[tuple, Any] = field(default_factory=dict)
+
+    def __len__(self) -> int:
+        return len(self.frame)
+
+    def view(self, decimal: str | None) -> "Table":
+        """The same table with its own record of the columns in use."""
+        return replace(self, decimal=decimal, used={})
+
+    def _once(self, reader: Callable[[Any], Any], name: Any) -> Any:
+        key = reader.__name__, self.header(name), self.decimal
+        if key not in self._read:
+            self._read[key] = reader(key[1])
+        return self._read[key]
+
+    def has(self, name: Any) -> bool:
+        return fold(name) in map(fold, self.frame.columns)
+
+    def header(self, name: Any) -> Any:
+        """The column that `name` means: itself, or the one that differs in case or spaces."""
+        columns = list(self.frame.columns)
+        alike = [column for column in columns if fold(column) == fold(name)]
+        if not alike:
+            raise InputError(f"{self.source} has no column {name!r}{nearest(name, columns)}")
+        if len(alike) > 1 and (self.lines is not None or alike.count(name) != 1):
+            places = some([i + 1 for i, column in enumerate(columns) if column in alike])
+            raise InputError(f"{self.source}: the header {name!r} is repeated, in columns {places}")
+        return name if name in alike else alike[0]
+
+    def place(self, rows: Ints, header: Any = None) -> str:
+        numbers = self.frame.index[rows] if self.lines is None else np.asarray(self.lines)[rows]
+        column = "" if header is None else f", column {header!r}"
+        return f"{self.source}, row{'s' * (len(rows) > 1)} {some(numbers)}{column}"
+
+    def refuse(self, header: Any, *tests: tuple[Mask | pd.Series, str]) -> None:
+        """Raise a fault for each test that marks some rows. `{}` in a cause shows their values."""
+        causes = []
+        for marked, cause in tests:
+            if len(rows := np.flatnonzero(marked)):
+                values = [f"{v!r:.40}" for v in self.frame[header].iloc[rows[:5]].tolist()]
+                causes.append(f"{self.place(rows, header)}: {cause.replace('{}', some(values))}")
+        if causes:
+            raise InputError(*causes)
+
+    def numbers(self, name: Any) -> Numbers:
+        numbers = self.used[f"numbers {fold(name)}"] = self._once(self._numbers, name)
+        return numbers
+
+    def _numbers(self, header: Any) -> Numbers:
+        column = self.frame[header]
+        if is_numeric_dtype(column) and column.dtype.kind != "c" and column.dtype != np.float32:
+            values = column.to_numpy(float, na_value=np.nan)
+            typed = column if column.dtype.kind in "iu" else None
+        else:
+            values, typed = self._parse(text_of(column), header)
+        if not -LARGEST < values.min() <= values.max() < LARGEST:
+            missing = (text_of(column) == "").to_numpy()
+            self.refuse(
+                header,
+                (missing, f"a missing value in {count(missing.sum(), 'row', 'rows')}"),
+                (np.isnan(values) & ~missing, "not a number: {}"),
+                (abs(values) >= LARGEST, f"not a finite number below {LARGEST:g}: {{}}"),
+            )
+        return Numbers(values, typed)
+
+    def _parse(self, text: pd.Series, header: Any) -> tuple[np.ndarray, pd.Series]:
+        def floats(text: pd.Series) -> np.ndarray:
+            return text.astype("float64[pyarrow]").to_numpy(float, na_value=np.nan)
+
+        with suppress(ValueError):
+            values = floats(text)
+            settled = (
+                numerals.votes(text.head(1000))["."]
+                or not text.str.contains(".", regex=False).any()
+            )
+            if self.decimal != "," and settled:
+                return values, text
+        text = numerals.bare(text)
+        text = numerals.standard(text, self.decimal or self._decimal_mark(text, header))
+        return floats(text), text
+
+    def _decimal_mark(self, text: pd.Series, header: Any) -> str:
+        """The mark that the column shows, or else the rest of the table."""
+        votes = numerals.votes(text)
+        if any(votes.values()):
+            return max(votes, key=votes.__getitem__)
+        doubtful = text.str.contains("[.,]") & numerals.fits(text, ".")
+        marks = self._marks_in_table if doubtful.any() else {"."}
+        points_only = not text[doubtful].str.contains(",").any()
+        if not marks and points_only and self.separator != ";":
+            return "."
+        if marks == {"."} or marks == {","} and not (points_only and self.separator in (",", None)):
+            return min(marks)
+        advice = 'write decimal: "." or decimal: "," in the instance'
+        self.refuse(header, (doubtful, f"thousands or decimals? {{}} is ambiguous; {advice}"))
+        raise AssertionError
+
+    @cached_property
+    def _marks_in_table(self) -> set[str]:
+        marks = set()
+        for _, column in self.frame.head(1000).items():
+            if not is_numeric_dtype(column):
+                text = numerals.bare(text_of(column))
+                marks |= {
+                    mark
+                    for mark, votes in numerals.votes(text).items()
+                    if votes and (numerals.fits(text, mark) | (text == "")).all()
+                }
+        return marks
+
+    def chances(self, name: Any) -> Numbers:
+        """A column of 0/1, true/false, yes/no or probabilities."""
+        chances = self.used[f"chances {fold(name)}"] = self._once(self._chances, name)
+        return chances
+
+    def _chances(self, header: Any) -> Numbers:
+        column = self.frame[header]
+        if not is_numeric_dtype(column) and fold(column.iloc[0]) in YES_NO:
+            words = YES_NO | {"0": 0.0, "1": 1.0}
+            values = text_of(column).str.lower().map(words).to_numpy(float)
+            self.refuse(header, (np.isnan(values), "missing, or neither yes nor no: {}"))
+            return Numbers(values)
+        numbers = self._once(self._numbers, header)
+        outside = (numbers.values < 0) | (numbers.values > 1)
+        self.refuse(header, (outside, "not 0/1, yes/no or a probability: {}"))
+        return numbers
+
+    def labels(self, names: Any) -> Labels:
+        """The labels of one column, or of several crossed."""
+        faults, columns = Faults(), []
+        for name in dict.fromkeys(several(names)):
+            with faults.at():
+                columns.append(self._once(self._labels, name))
+                self.used[f"labels {fold(name)}"] = columns[-1]
+        faults.raise_any()
+        labels, *others = columns
+        for other in others:
+            labels = labels.cross(other)
+        return labels
+
+    def groups(self, names: Any) -> Labels:
+        groups = self.labels(names)
+        if len(groups) > MOST_GROUPS:
+            cause = f"{groups.title} has {len(groups):,} groups; the limit is {MOST_GROUPS:,}"
+            raise InputError(cause)
+        return groups
+
+    def _labels(self, header: Any) -> Labels:
+        column = self.frame[header]
+        text = column.dtype == object and pd.api.types.infer_dtype(column).startswith("mixed")
+        codes, names = pd.factorize(text_of(column) if text else column, use_na_sentinel=False)
+        names = pd.Series(np.asarray(names)).infer_objects()
+        spelling = text_of(names)
+        if (spelling == "").any():
+            self.refuse(header, ((spelling == "").to_numpy()[codes], "a missing value"))
+        merged, names = pd.factorize(names if is_numeric_dtype(names) else spelling, sort=True)
+        labels = Labels(merged[codes], pd.Index(names, name=header))
+        folded = labels.names.astype(str).str.lower()
+        if len(twins := np.flatnonzero(folded.duplicated(keep=False))):
+            rows = np.array([np.argmax(labels.codes == twin) for twin in twins[:5]])
+            spellings = some([repr(labels.names[twin]) for twin in twins])
+            cause = f"the labels {spellings} differ only in case; spell each group one way"
+            raise InputError(f"{self.place(rows, header)}: {cause}")
+        return labels
+
+    def ids(self, name: Any) -> pd.Index:
+        """The column `name`; by default the column "id", else the index or the row number."""
+        if name is not None or self.has("id"):
+            return self._once(self._ids, "id" if name is None else name)
+        index = self.frame.index.to_flat_index()
+        if not index.is_unique or index.hasnans:
+            rows = np.flatnonzero(index.duplicated(keep=False) | index.isna())
+            advice = "name an id column, or call reset_index()"
+            raise InputError(f"{self.place(rows)}: the index is repeated or missing; {advice}")
+        return index.rename(index.name or "id")
+
+    def _ids(self, header: Any) -> pd.Index:
+        column = self.frame[header]
+        if column.dtype.kind == "f" and (column % 1 == 0).all() and column.abs().max() < 2**53:
+            column = column.astype("int64")
+        elif column.dtype.kind not in "iu" or column.hasnans:
+            column = text_of(column)
+        ids = pd.Index(column, name=header)
+        missing = (ids == "") if ids.dtype == "str" else np.zeros(len(ids), bool)
+        if missing.any() or not (
+            ids.is_unique if ids.dtype != "str" else len(ids.unique()) == len(ids)
+        ):
+            repeated = ids.duplicated(keep=False) & ~missing
+            self.refuse(header, (missing, "a missing id"), (repeated, "a repeated id: {}"))
+        return ids
+
+    def typed(self, keep: Sequence[Any]) -> pd.DataFrame:
+        """The frame with text turned into numbers where it is numbers, but for `keep`."""
+        frame = self.frame.copy(deep=False)
+        for header, column in self.frame.items() if self.lines is not None else ():
+            if column.dtype == "str" and fold(header) not in map(fold, keep):
+                with suppress(InputError):
+                    numbers = self._once(self._numbers, header)
+                    if not column.str.match(r"0\d").any():
+                        frame[header] = numbers.values.astype(int if numbers.whole else float)
+        return frame
