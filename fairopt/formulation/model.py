@@ -1,0 +1,64 @@
+"""The whole model, for users to read, extend and export."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyomo.core as pyo
+
+from fairopt.errors import InputError
+from fairopt.formulation.program import Columns, formulate, linear
+from fairopt.maths.numbers import Floats
+from fairopt.problem.problem import Problem
+
+
+class Built(NamedTuple):
+    """What a model held when it was built."""
+
+    problem: Problem
+    fingerprint: tuple
+
+    def __deepcopy__(self, memo: dict) -> "Built":
+        return self
+
+
+def build_model(problem: Problem) -> pyo.ConcreteModel:
+    """The problem as a plain Pyomo model with `model.x[id]`. `solve` takes it back, extended."""
+    for rule in problem.parity_rules:
+        if moving := [band.rate for band in rule.bands if band.rate.moves]:
+            raise InputError(
+                f"{rule.name} is not linear: the denominator of {moving[0].formula} depends on the "
+                "selection. solve(problem) handles it exactly; give it your own constraints as "
+                "functions in `constraints`"
+            )
+    families = [rows for rule in problem.rules for rows in rule.rows()]
+    program = formulate(families, Columns.one_each(np.arange(len(problem))), problem.ids.tolist())
+    model = program.model
+    model.gain.expr = linear(zip(_objective(problem).tolist(), program.x))
+    for selected, name in ((True, "include"), (False, "exclude")):
+        for person in problem.pins(selected).tolist():
+            model.rule.add((name, person), program.x[person] == int(selected))
+    model.built = Built(problem, fingerprint(model))
+    return model
+
+
+def _objective(problem: Problem) -> Floats:
+    """Δ, in a unit that solvers can read. Leximin has no such numbers, so it gets its order."""
+    merit = problem.merit
+    if merit.leximin:
+        classes = merit.classes(np.arange(len(problem)))
+        zero = len(np.unique(classes[merit.benefit > 0])) - 0.5
+        return (zero - classes) * (merit.benefit != 0)
+    readable = math.log(0.1) < merit.unit < math.log(1e6)
+    return merit.differential(unit=0 if readable else merit.unit - math.log(1e4))
+
+
+def fingerprint(model: Any) -> tuple:
+    """A fingerprint of the parts that `solve` takes from the problem and not from the model."""
+    objectives = list(model.component_data_objects(pyo.Objective, active=True))
+    own = [*objectives, *model.rule.values(), *model.counting.values()]
+    bounds = [
+        variable.bounds + (variable.fixed,)
+        for variable in [*model.count.values(), *model.level.values()]
+    ]
+    return hash(tuple((str(part.expr), part.active) for part in own)), int(model.gain.sense), bounds

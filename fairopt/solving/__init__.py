@@ -1,0 +1,1 @@
+"""Reducing a problem, solving it with HiGHS, and proving the answer."""

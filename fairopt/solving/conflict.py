@@ -1,0 +1,187 @@
+"""When no selection meets the rules: which rules conflict, and the least that must give."""
+
+import copy
+import math
+import time
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from decimal import ROUND_CEILING, Context, Decimal
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+
+from fairopt.errors import InfeasibleError, Remedy, StoppedError
+from fairopt.maths.numbers import EXACT, Floats, fraction
+from fairopt.problem.limit import LimitRule
+from fairopt.problem.parity import ParityRule
+from fairopt.problem.problem import Problem
+from fairopt.problem.result import Result
+from fairopt.problem.rule import Places, Rule
+from fairopt.problem.spec import share
+from fairopt.solving.optimum import GAP, optimum
+
+PATIENCE = 20.0  # seconds
+PRINTED = Context(prec=4, rounding=ROUND_CEILING)
+
+
+@dataclass
+class Trials:
+    """Solves variants of a problem until the deadline. `complete` falls when one is cut short."""
+
+    deadline: float = math.inf
+    complete: bool = True
+
+    def solve(self, problem: Problem, aim: Floats | None = None) -> Result | None:
+        """Some selection, or the one with the largest sum of `aim`; None if there is none."""
+        trial = copy.copy(problem)
+        benefit = problem.merit.benefit if aim is None else aim
+        vars(trial)["merit"] = replace(problem.merit, benefit=benefit, alpha=0)
+        try:
+            result = optimum(trial, self.deadline - time.monotonic(), GAP, any_will_do=aim is None)
+        except StoppedError as error:
+            self.complete = False
+            if isinstance(error.__cause__, KeyboardInterrupt):
+                raise KeyboardInterrupt from None
+            raise
+        self.complete &= aim is None or result is None or result.status == "optimal"
+        return result
+
+    def allow(self, seconds: float) -> None:
+        self.deadline = time.monotonic() + seconds
+
+
+def diagnose(problem: Problem, seconds: float = PATIENCE) -> InfeasibleError:
+    end, trials = time.monotonic() + seconds, Trials()
+    conflict, remedies = list(problem.rules), []
+    try:
+        # A deletion filter: HiGHS's own finds nothing where only integrality is at fault.
+        for left, rule in zip(range(len(conflict), 0, -1), reversed(problem.rules)):
+            trials.allow((end - time.monotonic()) / (left + 2))
+            rest = [other for other in conflict if other is not rule]
+            with suppress(StoppedError):
+                if not trials.solve(problem.without(*set(problem.rules) - set(rest))):
+                    conflict = rest
+        for left, rule in zip(range(len(conflict), 0, -1), reversed(conflict)):
+            trials.allow((end - time.monotonic()) / left)
+            with suppress(StoppedError):
+                for remedy in _remedies(problem, rule, trials):
+                    remedies.append(remedy)
+    except KeyboardInterrupt:
+        trials.complete = False
+    return InfeasibleError([rule.name for rule in conflict], remedies, trials.complete)
+
+
+def _remedies(problem: Problem, rule: Rule, trials: Trials) -> Iterator[Remedy]:
+    """Changes to one rule, each with a selection found that meets it and all other rules."""
+    if isinstance(rule, Places):
+        yield from _nearest_places(problem, rule, trials)
+    elif witness := trials.solve(problem.without(rule)):
+        changes = []
+        if isinstance(rule, ParityRule) and (bound := tightest(problem, rule, trials)) is not None:
+            changes = [Remedy(rule.name, rule.parity.form, f"{bound:f}")]
+        elif isinstance(rule, LimitRule):
+            changes = list(_nearest_limits(problem, rule, witness, trials))
+        yield from changes or [Remedy(rule.name)]
+
+
+def _nearest_places(problem: Problem, rule: Places, trials: Trials) -> Iterator[Remedy]:
+    for sign, select in ((-1, {"min": rule.most + 1}), (1, {"min": 1, "max": rule.least - 1})):
+        if select["min"] <= select.get("max", len(problem)):
+            aim = np.full(len(problem), float(sign))
+            if result := trials.solve(problem.replace(select=select), aim):
+                yield Remedy(rule.name, "select", str(len(result.selected)))
+
+
+def amended(problem: Problem, rule: Rule, **changes: Any) -> Problem:
+    """The problem with other values in one parity rule or limit."""
+    name, position = str(rule.key[0]), int(rule.key[1])
+    specs = list(getattr(problem, name))
+    specs[position] = specs[position].replace(**changes)
+    return problem.replace(**{name: specs})
+
+
+def tightest(
+    problem: Problem, rule: ParityRule, trials: Trials, start: Fraction | None = None
+) -> Decimal | None:
+    """The tightest bound, to four digits, that some selection meets. `start` is one that none does."""
+    form = rule.parity.form
+    sign = 1 if form == "tolerance" else -1
+
+    def reach(bound: Decimal) -> Fraction | None:
+        result = trials.solve(amended(problem, rule, **{form: sign * bound}))
+        measure = result and rule.measure(result.pick)
+        return None if measure is None else sign * measure
+
+    if (works := reach(Decimal(1) if sign > 0 else Decimal("-1e-9"))) is None:
+        return None
+    return sign * _least(
+        reach, sign * (rule.parity.bound if start is None else start), works, PRINTED.plus
+    )
+
+
+def _nearest_limits(
+    problem: Problem, rule: LimitRule, witness: Result, trials: Trials
+) -> Iterator[Remedy]:
+    for end, other in (("min", "max"), ("max", "min")):
+        if end in rule.ends:
+            alone = getattr(rule.limit, other) is None
+            loose = problem.without(rule) if alone else amended(problem, rule, **{end: None})
+            if start := witness if alone else trials.solve(loose):
+                value = _nearest_end(problem, loose, rule, end, start, trials)
+                yield Remedy(rule.name, end, value) if value else Remedy(rule.name)
+
+
+def _nearest_end(
+    problem: Problem, loose: Problem, rule: LimitRule, end: str, start: Result, trials: Trials
+) -> str | None:
+    sign, (bound, divisor) = 1 if end == "max" else -1, rule.ends[end]
+    if not divisor and rule.total.size == 1:  # a plain total, which the solver can aim at
+        best = trials.solve(loose, -sign * rule.total.weights(np.arange(len(problem)))) or start
+        return f"{_decimal(best.pick.exact(rule.total, np.arange(1))[0]):f}"
+    percent = share(getattr(rule.limit, end)) is not None
+
+    def text(value: Decimal) -> str:
+        return f"{(sign * value * 100).normalize():f}%" if percent else f"{sign * value:f}"
+
+    def reach(value: Decimal) -> Fraction | None:
+        result = trials.solve(amended(problem, rule, **{end: text(value)}))
+        return result and min(Fraction(value), reached(result))
+
+    def reached(result: Result) -> Fraction:
+        value = sign * rule.reached(result.pick, end)
+        # Rounding in the float must not claim more than the selection achieves.
+        return fraction(value + 1e-12 * abs(value) * (not rule.total.whole or bool(divisor)))
+
+    if math.isnan(rule.reached(start.pick, end)):
+        return None
+    whole = rule.total.whole and not divisor
+    rounded = (lambda value: value.to_integral_value(ROUND_CEILING)) if whole else PRINTED.plus
+    works = min(reached(start), Fraction(sign > 0)) if percent else reached(start)
+    return text(_least(reach, sign * bound, works, rounded))
+
+
+def _decimal(value: Fraction) -> Decimal:
+    return EXACT.divide(value.numerator, value.denominator)
+
+
+def _least(
+    reach: Callable[[Decimal], Fraction | None],
+    fails: Fraction,
+    works: Fraction,
+    round_up: Callable[[Decimal], Decimal],
+) -> Decimal:
+    """Bisect for the least round value that works. `reach` gives what a selection then achieves."""
+    best = round_up(_decimal(works))
+    with suppress(StoppedError):
+        for _ in range(60):
+            below = -round_up(-(best - (abs(best) + Decimal("1e-9")).scaleb(-15)))
+            trial = min(round_up(_decimal((fails + Fraction(best)) / 2)), below)
+            if Fraction(trial) <= fails:
+                break
+            if (reached := reach(trial)) is None:
+                fails = Fraction(trial)
+            else:
+                best = round_up(_decimal(reached))
+    return best.normalize() + 0

@@ -1,0 +1,205 @@
+"""A model over some columns, whose integer solutions obey its rows in exact arithmetic."""
+
+import math
+from collections.abc import Callable, Iterable, Sequence
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+import pyomo.core as pyo
+
+from fairopt.errors import StoppedError
+from fairopt.formulation.program import Columns, formulate, linear
+from fairopt.maths.numbers import Floats, Ints, Mask
+from fairopt.problem.rows import Pick, Rows, Tally
+from fairopt.solving import highs
+from fairopt.solving.highs import Outcome
+from fairopt.solving.watch import Watch
+
+DIGIT = 1 << 12  # small enough that the solver's tolerance cannot hide a whole unit
+
+
+class Core:
+    """`selection` turns the columns' values into people.
+
+    Where rules see only how many of each cell are selected, `cell` gives each column's cell.
+    """
+
+    def __init__(
+        self,
+        families: Sequence[Rows],
+        columns: Columns,
+        watch: Watch,
+        selection: Callable[[Floats], Mask] | None = None,
+        cell: Ints | None = None,
+    ) -> None:
+        self.families, self.columns, self.watch = families, columns, watch
+        self.selection, self.cell = selection, cell
+        self.program = formulate(families, columns)
+        self.model = self.program.model
+        self.model.carry = pyo.VarList(domain=pyo.Integers)
+        self.model.added = pyo.ConstraintList()
+        # The columns' variables come first; `add_integer` may append more.
+        self.x, self.lower, self.upper = (
+            list(self.program.x),
+            columns.lower.copy(),
+            columns.upper.copy(),
+        )
+        self.unknowns: dict[Any, Floats] = {}
+        self._spelled: set[tuple[Rows, int]] = set()
+
+    def start(self) -> Mask:
+        """The selection with every column at zero."""
+        assert self.selection
+        return self.selection(np.zeros(len(self.program.x)))
+
+    def changed(self, x: Floats, other: Floats) -> Ints:
+        """The people whom two solutions treat differently."""
+        assert self.selection
+        people = len(self.program.x)
+        return np.flatnonzero(self.selection(x[:people]) != self.selection(other[:people]))
+
+    def add_integer(self, lower: float, upper: float) -> int:
+        self.x.append(self._integer(lower, upper))
+        self.lower, self.upper = np.append(self.lower, lower), np.append(self.upper, upper)
+        return len(self.x) - 1
+
+    def _integer(self, lower: float, upper: float) -> Any:
+        variable = self.model.carry.add()
+        variable.bounds = lower, upper
+        return variable
+
+    def fix(self, which: Mask, values: Floats) -> None:
+        for j in np.flatnonzero(which & (self.lower < self.upper)):
+            self.lower[j] = self.upper[j] = values[j]
+            self.x[j].bounds = (float(values[j]),) * 2
+
+    def sum(self, weights: Floats) -> Any:
+        return linear(zip(weights.tolist(), self.x))
+
+    def relaxation(self, gain: Floats, **options: Any) -> Outcome | None:
+        """The best solution that the solver's tolerances allow: good for bounds, not for answers."""
+        self.model.gain.expr = self.sum(gain)
+        options = {"relax": len(self.program.x) * (self.cell is not None)} | options
+        asked = [*self.x, *(v for variables in self.program.unknowns.values() for v in variables)]
+        outcome = highs.maximize(self.model, asked, self.watch, **options)
+        if outcome is None:
+            return None
+        x, rest = np.split(outcome.values, [len(self.x)])
+        # Given whole counts, whole people nearly always follow at no cost in branching.
+        if options["relax"] and abs(x - np.rint(x)).max() > 1e-6:
+            return self.relaxation(gain, **options | {"relax": 0})
+        for unknowns in self.program.unknowns:
+            self.unknowns[unknowns], rest = np.split(rest, [len(unknowns.lower)])
+        return outcome._replace(values=x)
+
+    def maximize(self, gain: Floats, **options: Any) -> Outcome | None:
+        """The best solution that obeys the rows exactly; None if there is none."""
+        while outcome := self.relaxation(gain, found=self._offer, **options):
+            x = np.rint(outcome.values)
+            if self._obeys_rows(x) and self._survives_rounding(x):
+                self._offer(x)
+                return outcome._replace(values=x, gain=float(gain @ x))
+        return None
+
+    def _offer(self, values: Floats) -> None:
+        if selection := self.selection:
+            self.watch.offer(lambda: selection(np.rint(values[: len(self.program.x)])))
+
+    def _obeys_rows(self, x: Floats) -> bool:
+        """Check in exact arithmetic, and restate each broken row so that it cannot break again."""
+        moved = np.flatnonzero(x[: len(self.program.x)])
+        picks, obeys = (*self.columns.given, Pick(self.columns.person[moved], x[moved])), True
+        for rows in self.families:
+            broken = self._broken(rows, picks)
+            for row in broken:
+                if (rows, row) in self._spelled:
+                    raise StoppedError(f"HiGHS cannot keep to {rows.name} exactly.")
+                self._spelled.add((rows, row))
+                self._spell_out(rows, row)
+            obeys &= not broken
+        return obeys
+
+    def _broken(self, rows: Rows, picks: Sequence[Pick]) -> list[int]:
+        if not rows.link:
+            return rows.broken(*picks).tolist()
+        unknowns, tally = rows.link
+        assert tally.member is not None
+        exact = np.setdiff1d(np.arange(rows.size), tally.part[~unknowns.integer[tally.member]])
+        if not len(exact):
+            return []
+        values = Pick(np.arange(len(unknowns.lower)), np.rint(self.unknowns[unknowns]))
+        return np.intersect1d(exact, rows.broken(*picks, unknowns=values)).tolist()
+
+    def _spell_out(self, rows: Rows, row: int) -> None:
+        """State a row digit by digit, in small integers with carries, as long addition does."""
+        sources = [(c, tally, self.columns.person, self.program.x) for c, tally in rows.terms]
+        if rows.link:
+            variables = self.program.unknowns[rows.link.unknowns]
+            sources.append((1, rows.link.tally, np.arange(len(variables)), variables))
+        terms = [term for source in sources for term in _exact_terms(row, *source)]
+        used = rows.exact_activity(np.array([row]), *self.columns.given)[0]
+        for sign, bounds in zip((-1, 1), rows.exact_bounds):
+            if abs(bounds[row]) != math.inf:
+                numbers = [sign * n for n in (bounds[row] - used, *(w for w, _ in terms))]
+                common = math.lcm(*(number.denominator for number in numbers))
+                bound, *weights = (int(number * common) for number in numbers)
+                self._at_most(weights, [variable for _, variable in terms], bound)
+
+    def _at_most(self, weights: list[int], variables: list[Any], bound: int) -> None:
+        reach = 2 + sum(max(math.inf if b is None else abs(b) for b in v.bounds) for v in variables)
+        carried: list[tuple[int, Any]] = []
+        while max(map(abs, weights), default=0) > DIGIT:
+            carry = self._integer(-reach, reach)
+            digits = [(weight % DIGIT, variable) for weight, variable in zip(weights, variables)]
+            self.model.added.add(linear([*digits, *carried, (-DIGIT, carry)]) <= bound % DIGIT)
+            weights, bound, carried = [w // DIGIT for w in weights], bound // DIGIT, [(1, carry)]
+        self.model.added.add((None, linear([*zip(weights, variables), *carried]), bound))
+
+    def _survives_rounding(self, x: Floats) -> bool:
+        """Whether a user's continuous variables still find values once the integers are whole."""
+        own = [u for u in self.program.unknowns if u.variables and not u.integer.all()]
+        if not own:
+            return True
+        variables, values = list(self.x), list(x)
+        for unknowns in own:
+            variables += np.array(self.program.unknowns[unknowns], object)[
+                unknowns.integer
+            ].tolist()
+            values += list(np.rint(self.unknowns[unknowns])[unknowns.integer])
+        bounds = [variable.bounds for variable in variables]
+        for variable, value in zip(variables, values):
+            variable.bounds = (float(value),) * 2
+        survives = self.relaxation(np.zeros(len(x)), relax=None) is not None
+        for variable, ends in zip(variables, bounds):
+            variable.bounds = ends
+        if not survives:
+            self.model.added.add(
+                self.differs(zip(self.x, x, self.lower, self.upper), self.model) >= 1
+            )
+        return survives
+
+    def differs(self, sums: Iterable[tuple[Any, float, float, float]], block: Any) -> Any:
+        """An expression that can reach 1 only if some (sum, value, least, most) leaves its value."""
+        moves = []
+        for total, value, least, most in sums:
+            if least < value < most:
+                up, down = (block.carry.add() for _ in range(2))
+                up.bounds = down.bounds = 0, 1
+                block.added.add(total >= least + (value + 1 - least) * up)
+                block.added.add(total <= most - (most - value + 1) * down)
+                moves += [up, down]
+            else:
+                moves.append(total - least if value == least else most - total)
+        return pyo.quicksum(moves)
+
+
+def _exact_terms(
+    row: int, coefficient: Fraction | int, tally: Tally, members: Any, variables: list[Any]
+) -> list[tuple[Fraction, Any]]:
+    entry, position = tally.entries(members)
+    inside = tally.part[entry] == row % tally.size
+    weights = tally.exact_weights(entry[inside])
+    return [
+        (coefficient * Fraction(w), variables[j]) for w, j in zip(weights, position[inside]) if w
+    ]

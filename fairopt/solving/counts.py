@@ -1,0 +1,94 @@
+"""The reduction for rules that only count people.
+
+People whom the rules cannot tell apart form a cell, and a cell gives its best. HiGHS sees the few
+people next to each cell's cut one by one, and all others in blocks, each priced as its member
+nearest to the cut. That flatters every move, so an optimum that moves no more than that one member
+of any block is the optimum of the whole problem.
+"""
+
+import numpy as np
+
+from fairopt.maths.numbers import Floats, Ints
+from fairopt.problem.rows import cells
+from fairopt.solving.core import Core
+from fairopt.solving.ladder import Blocks, Ladder
+from fairopt.solving.stages import SCALE, Stages
+from fairopt.solving.task import Answer, Task
+
+WIDTH = 4
+STEPS = 12
+
+
+def by_counts(task: Task) -> Answer | None:
+    merit = task.merit
+    ladder = Ladder(task.free, cells(task.families, task.free), merit.key[task.free])
+    if (cut := _guess(task, ladder)) is None:
+        return None
+    width = np.full(len(cut), WIDTH)
+    while True:
+        blocks = ladder.blocks(cut, width)
+        ladder.sharpen(blocks.first, blocks.cell, merit.noise, merit.order)
+        core = _core(task, ladder, blocks, cut)
+        settled = Stages(core, merit).settle(whole=True)
+        if settled is None:
+            return None
+        cut = ladder.moved(blocks, cut, settled.x)
+        far = blocks.cell[abs(settled.x) > 1]
+        if not len(far):
+            return Answer(task.selection(ladder.people[ladder.above(cut)]), settled.contested)
+        width[far] *= 2
+
+
+def _core(task: Task, ladder: Ladder, blocks: Blocks, cut: Ints) -> Core:
+    return Core(
+        [*task.families, ladder.counts(blocks, len(task.problem))],
+        ladder.columns(blocks, blocks.first, cut, task.taken),
+        task.watch,
+        lambda x: task.selection(ladder.people[ladder.above(ladder.moved(blocks, cut, x))]),
+        blocks.cell,
+    )
+
+
+def _guess(task: Task, ladder: Ladder) -> Ints | None:
+    """Cuts near the optimum, from linear programs over ever finer blocks; None if infeasible."""
+    cut, step = ladder.sizes // 2, -(-ladder.sizes // (2 * STEPS))
+    for _ in range(30):
+        blocks = ladder.blocks(cut, np.full(len(cut), STEPS), step)
+        ladder.sharpen(blocks.middle, blocks.cell, task.merit.noise, task.merit.order)
+        columns = ladder.columns(blocks, blocks.middle, cut, task.taken)
+        margins = ladder.people[ladder.starts + np.minimum(cut, ladder.sizes - 1)]
+        gain = _readable(task, columns.person, margins)
+        outcome = Core(task.families, columns, task.watch).relaxation(gain, relax=None)
+        if outcome is None:
+            return None
+        before, cut = cut, np.clip(ladder.moved(blocks, cut, outcome.values), 0, ladder.sizes)
+        needed = abs(cut - before) // (2 * STEPS)
+        if (step <= 2).all() and (needed <= step // 2).all():
+            break
+        step = np.maximum(-(-step // 8), np.where(needed > step // 2, needed, 0))
+    return cut
+
+
+def _readable(task: Task, people: Ints, margins: Ints) -> Floats:
+    """Values in the order of Δ that an LP can tell apart, true to Δ near the `margins`."""
+    merit = task.merit
+    both = np.concatenate([people, margins])
+    counted = merit.benefit[both] != 0
+    if not counted.any():
+        return -merit.tickets(people)
+    size = merit.size[both]
+    if merit.leximin:
+        size = np.unique_inverse(size)[1].astype(float)
+    knots = np.unique(size[len(people) :][counted[len(people) :]])
+    knots = knots if len(knots) else size[counted][:1]
+    gaps = np.diff(knots)
+    cap = 14 / len(knots) if gaps.sum() > 14 else np.inf
+    heights = np.concatenate([[0], np.cumsum(np.minimum(gaps, cap))])
+    size = size[: len(people)]
+    excess = size - np.clip(size, knots[0], knots[-1])
+    height = np.interp(size, knots, heights) - heights[-1] + np.sign(excess) * np.log1p(abs(excess))
+    gain = np.sign(merit.benefit[people]) * np.exp(height)
+    _, kind, peers = np.unique(gain, return_inverse=True, return_counts=True)
+    tied = np.flatnonzero(peers[kind] > 1)
+    gain[tied] -= 1e-4 * np.maximum(abs(gain[tied]), 1e-3) * merit.tickets(people[tied])
+    return gain * SCALE / 100

@@ -1,0 +1,213 @@
+"""The exact optimum of a core, from a solver that sees about ten digits at a time.
+
+A stage solves at the scale of the largest unsettled term, then asks for a rival: a solution that
+is as good, as far as the solver can see, and differs in a large term. Large terms without a rival
+are settled. If the largest has one, its leading digits move into an integer variable, and the next
+stage sees further digits. What no stage decides is a tie, and goes to the lottery.
+"""
+
+import math
+from decimal import Decimal, localcontext
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyomo.core as pyo
+
+from fairopt.errors import StoppedError
+from fairopt.formulation.program import linear
+from fairopt.maths.merit import Merit
+from fairopt.maths.numbers import EXACT, Floats, Ints, Mask
+from fairopt.solving.core import Core
+from fairopt.solving.highs import Outcome
+from fairopt.solving.terms import Terms
+
+SCALE = 1e6  # the largest value that the solver sees
+LARGE, BLUR, INVISIBLE = 1e-6, 1e-9, 1e-12  # as shares of it
+DIGITS = 4  # that one integer variable takes over
+EQUAL = math.log(1e-28)  # gains that agree this far are tied
+
+
+class Settled(NamedTuple):
+    """The columns' values, and the people whom an equally good solution treats differently."""
+
+    x: Floats
+    contested: Ints
+
+
+class Stages:
+    def __init__(self, core: Core, merit: Merit) -> None:
+        self.core, self.merit = core, merit
+        self.terms = Terms(merit, core.columns.person)
+        self.x: Floats | None = None
+        self._peeled: list[int] = []  # the terms that are what digits have left over
+        self._tie = -math.inf  # the size at which those leftovers cease to count
+
+    def settle(self, whole: bool = False) -> Settled | None:
+        """None if there is no solution. With `whole`, the core bounds every selection's gain."""
+        terms, core = self.terms, self.core
+        while self._live().any():
+            if np.ptp(terms.size[terms.live]) > -math.log(INVISIBLE) and not self._peeled:
+                if not self._settle_the_obvious():
+                    return None
+                if not self._live().any():
+                    break
+            top = terms.size[terms.live].max()
+            values = np.exp(np.where(terms.live, terms.size - top, -np.inf))
+            least, most = terms.ranges(core.lower, core.upper)
+            unseen = values < INVISIBLE
+            blur = (
+                BLUR
+                + 1e-14 * abs(top) * (not terms.leximin)
+                + (values * (most - least))[unseen].sum()
+            )
+            gain = SCALE * terms.spread(np.where(unseen, 0, values), len(core.x))
+            first = whole and self.x is None and not terms.leximin
+            best = self._solve(gain, bounded=partial(self._bounded, top, blur) if first else None)
+            if best is None:
+                return None
+            firm = values >= LARGE
+            while firm.any() and (rival := self._rival(firm, best, gain, SCALE * blur)) is not None:
+                firm &= ~rival
+            self.hold(firm, best.values)
+            if (values[terms.live] > 0.5).any():
+                self._peel(best.values, blur)
+        return self.draw()
+
+    def _bounded(self, top: float, blur: float, bound: float) -> None:
+        core, rise = self.core, (bound / SCALE + blur) * math.exp(top - self.merit.unit)
+        core.watch.bound_by(rise, above=core.start)
+
+    def _live(self) -> Mask:
+        terms = self.terms
+        terms.retire_settled(self.core.lower, self.core.upper)
+        if not (terms.live & (terms.size > self._tie))[self._peeled].any():
+            terms.live[self._peeled], self._peeled = False, []
+        return terms.live
+
+    def _solve(self, gain: Floats, **options: Any) -> Outcome | None:
+        best = self.core.maximize(gain, **options)
+        if best is None and self.x is not None:
+            raise StoppedError("HiGHS lost a solution that it had found.")
+        self.x = best and best.values
+        return best
+
+    def _settle_the_obvious(self) -> bool:
+        """Fix at once whom many stages would fix one by one. False if there is no solution."""
+        terms, core = self.terms, self.core
+        entries = np.flatnonzero(terms.live[terms.term])
+        entries = entries[np.argsort(terms.size[terms.term[entries]])]
+        size, sign = np.full(len(core.x), -np.inf), np.zeros(len(core.x))
+        size[terms.column[entries]] = terms.size[terms.term[entries]]  # the largest is written last
+        sign[terms.column[entries]] = terms.weight[entries]
+        sign[core.lower == core.upper] = 0
+        rank = np.unique_inverse(size)[1]
+        best = self._solve(SCALE * sign * np.exp(8 * (rank / max(rank.max(), 1) - 1)))
+        if best is None:
+            return False
+        x = best.values
+        short = np.where(sign > 0, core.upper - x, x - core.lower) * (sign != 0)
+        missed = np.flatnonzero(short)
+        missed = missed[np.argsort(-size[missed])]
+        # A column is worth between a half and 1.5 times its largest term. To give up one that is
+        # worth more than all that this solution misses can only lose.
+        regret = np.logaddexp.reduce(size[missed] + np.log(short[missed]), initial=-np.inf)
+        core.fix((short == 0) & (sign != 0) & (size > regret + math.log(3.01)), x)
+        # Then those whom it misses may be out of reach.
+        batch = 8
+        while len(missed):
+            tried = np.isin(np.arange(len(x)), missed[:batch])
+            gain, now = sign * tried, (sign * tried) @ x
+            if (short != core.upper - core.lower)[tried].any() or core.relaxation(
+                gain, floor=now + 0.5, enough=now + 0.5
+            ):
+                break
+            core.fix(tried, x)
+            missed, batch = missed[batch:], 4 * batch
+        return True
+
+    def _sums(self, which: Mask) -> dict[int, Any]:
+        terms, sums = self.terms, {}  # type: ignore[var-annotated]
+        for k in np.flatnonzero(which[terms.term]):
+            sums.setdefault(terms.term[k], []).append(
+                (terms.weight[k], self.core.x[terms.column[k]])
+            )
+        return {term: linear(entries) for term, entries in sums.items()}
+
+    def _rival(self, firm: Mask, best: Outcome, gain: Floats, blur: float) -> Mask | None:
+        """The firm terms in which a solution as good as `best` differs; None if there is none."""
+        terms, core = self.terms, self.core
+        totals, (least, most) = terms.totals(best.values), terms.ranges(core.lower, core.upper)
+        inside = firm & (least < totals) & (totals < most)
+        away = terms.spread(firm * ((totals == least) * 1.0 - (totals == most)), len(core.x))
+        core.model.rival = block = pyo.Block()
+        block.carry, block.added = pyo.VarList(domain=pyo.Integers), pyo.ConstraintList()
+        sums = ((total, totals[t], least[t], most[t]) for t, total in self._sums(inside).items())
+        block.added.add((away @ best.values + 1, core.sum(away) + core.differs(sums, block), None))
+        rival = core.relaxation(gain, floor=best.gain - blur, enough=best.gain - blur)
+        core.model.del_component(block)
+        if rival is None:
+            return None
+        differing = firm & (terms.totals(np.rint(rival.values)) != totals)
+        # Within its tolerance the solver may only pretend to differ; then nothing is shown firm.
+        return differing if differing.any() else inside if inside.any() else firm
+
+    def hold(self, which: Mask, x: Floats) -> None:
+        """Keep the totals of some terms as they are in `x`."""
+        terms, core = self.terms, self.core
+        totals, (least, most) = terms.totals(x), terms.ranges(core.lower, core.upper)
+        loose = np.bincount(terms.term, (core.lower < core.upper)[terms.column], len(terms))
+        direct = which & ((totals == least) | (totals == most) | (loose == 1))
+        core.fix(np.isin(np.arange(len(x)), terms.column[direct[terms.term]]), x)
+        for term, total in self._sums(which & ~direct).items():
+            core.model.added.add(total == totals[term])
+        terms.live &= ~which
+        self.x = x
+
+    def _peel(self, x: Floats, blur: float) -> None:
+        """Write each value as step · digits + rest, and give Σ digits · total its own variable."""
+        terms, core = self.terms, self.core
+        if not self._live().any() or terms.leximin:
+            return self.hold(
+                terms.live & (terms.size == terms.size[terms.live].max(initial=-np.inf)), x
+            )
+        top = terms.size[terms.live].max()
+        if not self._peeled:
+            self._tie = top + EQUAL
+        digits = np.zeros(len(terms))
+        with localcontext(EXACT):
+            values = {
+                t: terms.exact[t]() for t in np.flatnonzero(terms.live & (terms.size > top - 15))
+            }
+            step = Decimal(1).scaleb(max(values.values()).adjusted() - DIGITS)
+            digits[list(values)] = [round(value / step) for value in values.values()]
+            weights = terms.spread(digits, len(x))
+            rests = {t: value - int(digits[t]) * step for t, value in values.items() if digits[t]}
+        for term, rest in rests.items():
+            terms.revalue(term, rest)
+        least, most = terms.ranges(core.lower, core.upper)
+        # The optimum is no worse than x and, by the last solve, hardly better.
+        unit = float(step.ln())
+        reach = (np.exp(terms.size[terms.live] - unit) * (most - least)[terms.live]).sum()
+        reach = math.floor(reach * (1 + 1e-6) + blur * math.exp(top - unit))
+        column = core.add_integer(-reach, reach)
+        core.model.added.add(core.sum(np.append(weights, -1)) == weights @ x)
+        terms.append(column, step)
+        self._peeled = [*{*self._peeled, *rests}, len(terms) - 1]
+        self.x = np.append(x, 0)
+
+    def draw(self, gap: float = 0) -> Settled | None:
+        """Among the solutions that are left, take the one with the lowest lottery tickets."""
+        core, people = self.core, self.core.columns.person
+        loose = np.flatnonzero((core.lower < core.upper)[: len(people)])
+        contested = np.arange(0)
+        if len(loose) or self.x is None:
+            gain = np.zeros(len(core.x))
+            gain[loose] = -SCALE * self.merit.tickets(people[loose])
+            if (best := self._solve(gain, gap=gap * SCALE)) is None:
+                return None
+            # The least lucky solution shows whom the lottery decided on.
+            if other := core.relaxation(-gain, gap=max(gap, 0.01) * SCALE):
+                contested = core.changed(best.values, np.rint(other.values))
+        assert self.x is not None
+        return Settled(self.x[: len(people)], contested)
