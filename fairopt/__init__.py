@@ -18,6 +18,15 @@ _HOMES = {
     "solving.solve": "solve",
     "analyses.compare": "compare",
     "analyses.price": "price_of_parity",
+    "analyses.audit": "audit",
+    "analyses.explain": "explain",
+    "analyses.decision": "verify refill",
+    "analyses.path": "alpha_path",
+    "analyses.implied": "implied_alpha",
+    "analyses.frontier": "frontier",
+    "analyses.two_groups": "TwoGroups",
+    "display.plots": "plot",
+    "display.report": "report",
 }
 _HOME_OF = {name: home for home, names in _HOMES.items() for name in names.split()}
 __all__ = list(_HOME_OF)

@@ -40,7 +40,9 @@ class Remedy(NamedTuple):
     value: str | None = None
 
     def __str__(self) -> str:
-        return f"{self.rule}: " + (f"set {self.key}: {self.value}" if self.key else "drop it")
+        if self.key is None:
+            return f"drop {self.rule}"
+        return f"{self.key}: {self.value}" + (f" in {self.rule}" if self.rule != self.key else "")
 
 
 class InfeasibleError(Exception):

@@ -2,6 +2,7 @@
 
 import html
 import math
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from decimal import Decimal
@@ -10,6 +11,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+
+CONTROL = re.compile("[\\x00-\\x1f\\x7f-\\x9f\\u2028-\\u202e\\u2066-\\u2069\\ud800-\\udfff]")
 
 
 class Titled(NamedTuple):
@@ -22,12 +25,17 @@ class Titled(NamedTuple):
 
     def text(self) -> pd.DataFrame:
         """The first rows as people read them, with the index as the leading columns."""
-        rows = [{k: cell(v) for k, v in row.items()} for row in plain(self.frame.head(self.shown))]
-        return pd.DataFrame(rows).rename(columns=lambda name: str(name).replace("_", " "))
+        frame = _flat(self.frame.head(self.shown))
+        text = frame.astype(object).map(cell)
+        return text.rename(
+            columns=lambda name: cell(name).replace("_", " ") if name in self.frame else cell(name)
+        )
 
     def heading(self) -> str:
         rows = self.rows or len(self.frame)
-        return self.title + (f" (the first {self.shown} of {rows:,})" if rows > self.shown else "")
+        return visible(self.title) + (
+            f" (the first {self.shown} of {rows:,})" if rows > self.shown else ""
+        )
 
     def html(self) -> str:
         return self.text().to_html(index=False, border=0)
@@ -56,7 +64,9 @@ class Summary(ABC):
 
     def __repr__(self) -> str:
         return "\n".join(
-            p if isinstance(p, str) else f"\n{p.heading()}\n{p.text().to_string(index=False)}\n"
+            visible(p)
+            if isinstance(p, str)
+            else f"\n{p.heading()}\n{p.text().to_string(index=False)}\n"
             for p in self.parts()
         )
 
@@ -67,6 +77,14 @@ class Summary(ABC):
             else f"<h4>{html.escape(p.heading())}</h4>{p.html()}"
             for p in self.parts()
         )
+
+
+def _flat(frame: pd.DataFrame) -> pd.DataFrame:
+    """The frame with its named index as leading columns."""
+    names = [name for name in frame.index.names if name is not None]
+    while any(name in frame.columns for name in names):
+        names = [f"{name}_" if name in frame.columns else name for name in names]
+    return frame.reset_index(names=names) if names else frame
 
 
 def plain(value: Any) -> Any:
@@ -81,11 +99,7 @@ def plain(value: Any) -> Any:
         case Summary():
             return value.to_dict()
         case pd.DataFrame():
-            names = [name for name in value.index.names if name is not None]
-            while any(name in value.columns for name in names):
-                names = [f"{name}_" if name in value.columns else name for name in names]
-            flat = value.reset_index(names=names) if names else value
-            return plain(flat.to_dict("records"))
+            return plain(_flat(value).to_dict("records"))
         case pd.Index():
             return value.astype(str).tolist()
         case dict():
@@ -107,9 +121,14 @@ def cell(value: Any) -> str:
         case float() | Fraction() | Decimal():
             number = float(value)
             if math.isnan(number):
-                return "undefined"
+                return "-"
             return f"{number:,.0f}" if 1e4 <= abs(number) < 1e15 else f"{number + 0.0:.5g}"
-    return str(value)
+    return visible(str(value))
+
+
+def visible(text: str) -> str:
+    """The text with every control character spelled out, so that it cannot steer a terminal."""
+    return CONTROL.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
 
 
 def count(number: int, one: str = "person", many: str = "people") -> str:

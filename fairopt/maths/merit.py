@@ -96,6 +96,11 @@ class Merit:
                 total = np.inf * self.differential(people, self.size[people].max()).sum()
         return float(total)
 
+    def lead(self, one: Mask, other: Mask, unit: float) -> float:
+        """How much more one selection gains than another at a finite α, over e^unit."""
+        differ = np.flatnonzero(one != other)
+        return math.fsum(self.differential(differ, unit) * np.where(one[differ], 1, -1))
+
     def levels(self, person: int) -> tuple[Decimal, Decimal]:
         """A person's exact utility without and with selection."""
         base = decimal(self.base[person])
@@ -185,6 +190,21 @@ class Merit:
         """The first `number` of `order(people)`, in order."""
         return self.order(self.best(people, number))
 
+    def rank(self, person: int) -> int:
+        """The person's place in the order of everyone, from 1."""
+        lead = self.key - self.key[person]
+        near = self.order(np.flatnonzero(abs(lead) <= self.noise))
+        return int((lead > self.noise).sum() + np.argmax(near == person)) + 1
+
+    def surplus(self, one: Mask, other: Mask) -> Counter[Decimal]:
+        """How many more people have each utility under one selection than under another."""
+        surplus: Counter[Decimal] = Counter()
+        for person in np.flatnonzero(one != other):
+            (before, after), side = self.levels(person), 1 if one[person] else -1
+            surplus[after] += side
+            surplus[before] -= side
+        return surplus
+
     def compare(self, one: Mask, other: Mask) -> int:
         """The sign of welfare(one) − welfare(other), exactly."""
         differ = np.flatnonzero(one != other)
@@ -193,11 +213,7 @@ class Merit:
             change = side * self.differential(differ, self.size[differ].max())
             if abs(change.sum()) > (1e-13 + self.noise) * np.abs(change).sum():
                 return int(np.sign(change.sum()))
-        surplus: Counter[Decimal] = Counter()
-        for person, sign in zip(differ, side.tolist()):
-            before, after = self.levels(person)
-            surplus[after] += sign
-            surplus[before] -= sign
+        surplus = self.surplus(one, other)
         levels = sorted(level for level, people in surplus.items() if people)
         if self.leximin or not levels:
             return -int(np.sign(surplus[levels[0]])) if levels else 0

@@ -61,6 +61,15 @@ def worth(utility: Decimal, alpha: float) -> Decimal:
     return WORTH.divide(WORTH.power(utility, t), t)
 
 
+def utility_worth(value: Decimal, alpha: float) -> Decimal | None:
+    """The utility that has this worth; None if no utility has."""
+    if alpha in (0, 1):
+        return WORTH.exp(value) if alpha else value
+    t = EXACT.subtract(1, decimal(alpha))
+    power = WORTH.multiply(value, t)
+    return WORTH.power(power, WORTH.divide(1, t)) if power > 0 else None
+
+
 def welfare(utility: Floats, alpha: float) -> float:
     """The alpha-fair welfare of `utility`; at α = inf, the lowest utility."""
     if math.isinf(alpha):

@@ -13,7 +13,7 @@ import pandas as pd
 from fairopt.errors import Fault, Faults, InputError, nearest, some
 from fairopt.maths.merit import Merit
 from fairopt.maths.numbers import EXACT, Floats, Ints, Mask, decimal
-from fairopt.maths.rates import Confusion
+from fairopt.maths.rates import RATES, Confusion, Rate
 from fairopt.problem.custom import CustomRule, apply_function
 from fairopt.problem.limit import Limit
 from fairopt.problem.parity import ParityRule
@@ -41,7 +41,9 @@ class Problem:
     chances: Numbers | None
     rules: tuple[Rule, ...]
 
-    def __init__(self, candidates: pd.DataFrame | Sequence[Mapping] | Table, **keys: Any) -> None:
+    def __init__(
+        self, /, candidates: pd.DataFrame | Sequence[Mapping] | Table, **keys: Any
+    ) -> None:
         faults, own = Faults(), vars(self)
         settings, positions = salvage(keys, faults)
         with faults.at("candidates"):
@@ -159,6 +161,12 @@ class Problem:
     @property
     def parity_rules(self) -> list[ParityRule]:
         return [rule for rule in self.rules if isinstance(rule, ParityRule)]
+
+    @property
+    def rates(self) -> list[Rate]:
+        """The selection rate, then those that parity rules compare."""
+        compared = [band.rate for rule in self.parity_rules for band in rule.bands]
+        return list(dict.fromkeys([RATES["selection_rate"], *compared]))
 
     @property
     def groupings(self) -> list[Labels]:

@@ -141,8 +141,7 @@ class Result(Summary):
         confusion, codes = self.problem.confusion(groups, self.pick), groups.codes[people]
         frame = pd.DataFrame({"candidates": groups.sizes}, groups.names)
         frame["selected"] = np.bincount(codes, minlength=len(groups))
-        compared = [band.rate for rule in self.problem.parity_rules for band in rule.bands]
-        for rate in dict.fromkeys([RATES["selection_rate"], *compared]):
+        for rate in self.problem.rates:
             frame[rate.name] = rate.of(confusion)
         frame["benefit"] = np.bincount(codes, benefit, len(groups))
         frame["harmed"] = np.bincount(codes[benefit < 0], minlength=len(groups))

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -71,6 +72,7 @@ class Table:
     source: str = "the table"
     lines: Sequence[int] | Ints | None = None
     separator: str | None = None
+    files: tuple[Path, ...] = ()
     decimal: str | None = None
     used: dict[str, Numbers | Labels] = field(default_factory=dict)
     _read: dict[tuple, Any] = field(default_factory=dict)

@@ -48,8 +48,9 @@ class Trials:
         self.complete &= aim is None or result is None or result.status == "optimal"
         return result
 
-    def allow(self, seconds: float) -> None:
-        self.deadline = time.monotonic() + seconds
+    def allow(self, seconds: float | None) -> "Trials":
+        self.deadline = time.monotonic() + (math.inf if seconds is None else seconds)
+        return self
 
 
 def diagnose(problem: Problem, seconds: float = PATIENCE) -> InfeasibleError:
@@ -103,9 +104,13 @@ def amended(problem: Problem, rule: Rule, **changes: Any) -> Problem:
 
 
 def tightest(
-    problem: Problem, rule: ParityRule, trials: Trials, start: Fraction | None = None
+    problem: Problem,
+    rule: ParityRule,
+    trials: Trials,
+    start: Fraction | None = None,
+    round_up: Callable[[Decimal], Decimal] = PRINTED.plus,
 ) -> Decimal | None:
-    """The tightest bound, to four digits, that some selection meets. `start` is one that none does."""
+    """The tightest round bound that some selection meets. `start` is one that none does."""
     form = rule.parity.form
     sign = 1 if form == "tolerance" else -1
 
@@ -117,7 +122,7 @@ def tightest(
     if (works := reach(Decimal(1) if sign > 0 else Decimal("-1e-9"))) is None:
         return None
     return sign * _least(
-        reach, sign * (rule.parity.bound if start is None else start), works, PRINTED.plus
+        reach, sign * (rule.parity.bound if start is None else start), works, round_up
     )
 
 

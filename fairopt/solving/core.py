@@ -22,7 +22,7 @@ DIGIT = 1 << 12  # small enough that the solver's tolerance cannot hide a whole 
 class Core:
     """`selection` turns the columns' values into people.
 
-    Where rules see only how many of each cell are selected, `cell` gives each column's cell.
+    Where rules see only how many of each cell are selected, `counts` tallies the cells.
     """
 
     def __init__(
@@ -31,12 +31,18 @@ class Core:
         columns: Columns,
         watch: Watch,
         selection: Callable[[Floats], Mask] | None = None,
-        cell: Ints | None = None,
+        counts: Rows | None = None,
     ) -> None:
         self.families, self.columns, self.watch = families, columns, watch
-        self.selection, self.cell = selection, cell
-        self.program = formulate(families, columns)
+        self.selection = selection
+        self.program = formulate([*families, counts] if counts else families, columns)
         self.model = self.program.model
+        # Whole counts for the rules nearly always bring whole cells and people at no cost in
+        # branching. So these are declared integer only once a solution shows the need.
+        self._relaxed: list[list[Any]] = [[]]
+        if counts:
+            cells = list(self.model.count.values())[-counts.size :]
+            self._relaxed += [self.program.x, self.program.x + cells]
         self.model.carry = pyo.VarList(domain=pyo.Integers)
         self.model.added = pyo.ConstraintList()
         # The columns' variables come first; `add_integer` may append more.
@@ -80,15 +86,15 @@ class Core:
     def relaxation(self, gain: Floats, **options: Any) -> Outcome | None:
         """The best solution that the solver's tolerances allow: good for bounds, not for answers."""
         self.model.gain.expr = self.sum(gain)
-        options = {"relax": len(self.program.x) * (self.cell is not None)} | options
+        options = {"relax": self._relaxed[-1]} | options
         asked = [*self.x, *(v for variables in self.program.unknowns.values() for v in variables)]
         outcome = highs.maximize(self.model, asked, self.watch, **options)
         if outcome is None:
             return None
         x, rest = np.split(outcome.values, [len(self.x)])
-        # Given whole counts, whole people nearly always follow at no cost in branching.
         if options["relax"] and abs(x - np.rint(x)).max() > 1e-6:
-            return self.relaxation(gain, **options | {"relax": 0})
+            self._relaxed.pop()
+            return self.relaxation(gain, **options | {"relax": self._relaxed[-1]})
         for unknowns in self.program.unknowns:
             self.unknowns[unknowns], rest = np.split(rest, [len(unknowns.lower)])
         return outcome._replace(values=x)

@@ -12,7 +12,7 @@ from fairopt.maths.numbers import Floats, Ints
 from fairopt.problem.rows import cells
 from fairopt.solving.core import Core
 from fairopt.solving.ladder import Blocks, Ladder
-from fairopt.solving.stages import SCALE, Stages
+from fairopt.solving.stages import LARGE, SCALE, Stages
 from fairopt.solving.task import Answer, Task
 
 WIDTH = 4
@@ -20,32 +20,54 @@ STEPS = 12
 
 
 def by_counts(task: Task) -> Answer | None:
-    merit = task.merit
-    ladder = Ladder(task.free, cells(task.families, task.free), merit.key[task.free])
+    merit, ladder = task.merit, _ladder(task)
     if (cut := _guess(task, ladder)) is None:
         return None
     width = np.full(len(cut), WIDTH)
     while True:
         blocks = ladder.blocks(cut, width)
         ladder.sharpen(blocks.first, blocks.cell, merit.noise, merit.order)
-        core = _core(task, ladder, blocks, cut)
-        settled = Stages(core, merit).settle(whole=True)
-        if settled is None:
-            return None
-        cut = ladder.moved(blocks, cut, settled.x)
-        far = blocks.cell[abs(settled.x) > 1]
-        if not len(far):
-            return Answer(task.selection(ladder.people[ladder.above(cut)]), settled.contested)
-        width[far] *= 2
+        stages = Stages(_core(task, ladder, blocks, cut), merit)
+        far = np.zeros(len(blocks.cell), bool)
+        if stages.narrow:  # a glance may show that the cut is too far off to be worth a proof
+            if (x := stages.glance(task.beat)) is None:
+                return None
+            last = blocks.first + np.trunc(x * (1 - 1e-9)).astype(int)
+            far = ladder.key[last] != ladder.key[blocks.first]
+        if not far.any():
+            if (settled := stages.settle(whole=True)) is None:
+                return None
+            x, far = settled.x, abs(settled.x) > 1
+            if not far.any():
+                return Answer(stages.core.selection(x), settled.contested)
+        cut = ladder.moved(blocks, cut, x)
+        width[blocks.cell[far]] *= 2
+
+
+def outlook(task: Task) -> Answer | None:
+    """The LP's selection, rounded, with a `slack` that bounds all selections. Needs a finite α."""
+    ladder = _ladder(task)
+    if (cut := _guess(task, ladder)) is None:
+        return None
+    blocks = ladder.blocks(cut, np.full(len(cut), STEPS))
+    core = _core(task, ladder, blocks, cut)
+    top = np.nan_to_num(task.merit.size[core.columns.person].max())
+    outcome = core.relaxation(SCALE * task.merit.differential(core.columns.person, top), relax=None)
+    rise = outcome and (outcome.gain / SCALE + LARGE) * np.exp(top - task.merit.unit)
+    return None if rise is None else Answer(core.start(), slack=rise)
+
+
+def _ladder(task: Task) -> Ladder:
+    return Ladder(task.free, cells(task.families, task.free), task.merit.key[task.free])
 
 
 def _core(task: Task, ladder: Ladder, blocks: Blocks, cut: Ints) -> Core:
     return Core(
-        [*task.families, ladder.counts(blocks, len(task.problem))],
+        task.families,
         ladder.columns(blocks, blocks.first, cut, task.taken),
         task.watch,
         lambda x: task.selection(ladder.people[ladder.above(ladder.moved(blocks, cut, x))]),
-        blocks.cell,
+        ladder.counts(blocks, len(task.problem)),
     )
 
 

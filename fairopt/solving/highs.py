@@ -26,6 +26,8 @@ OPTIONS = {
     "mip_rel_gap": 0.0,
     "mip_feasibility_tolerance": 1e-7,
     "mip_heuristic_run_feasibility_jump": False,
+    "mip_pool_soft_limit": 1,  # cuts gain little on these models, and take most of the time
+    "mip_allow_cut_separation_at_nodes": False,
     "mip_detect_symmetry": False,
     "mip_allow_restart": False,
 }
@@ -93,7 +95,7 @@ def maximize(
     variables: Sequence[Any],
     watch: Watch,
     *,
-    relax: int | None = 0,
+    relax: Sequence[Any] | None = (),
     gap: float = 0.0,
     floor: float = -math.inf,
     enough: float = math.inf,
@@ -103,7 +105,7 @@ def maximize(
 ) -> Outcome | None:
     """Solve for `model.gain`; None if no solution gains more than `floor`.
 
-    The first `relax` of `variables` are taken as continuous; None relaxes every variable and gives
+    The variables in `relax` are taken as continuous; None relaxes every variable and gives
     duals. The search ends within `gap` of the optimum, or on reaching `enough`. On the way,
     `found` hears of each better solution and `bounded` of each bound.
     """
@@ -112,8 +114,10 @@ def maximize(
     if not matrix.variables:
         feasible = (matrix.lower <= 0).all() and (matrix.upper >= 0).all() and floor < 0
         return Outcome(np.zeros(0), 0.0, 0.0, {}) if feasible else None
-    integer = np.array([relax is not None and v.is_integer() for v in matrix.variables], np.int32)
-    integer[: relax or 0] = 0
+    relaxed = set(map(id, matrix.variables if relax is None else relax))
+    integer = np.array(
+        [id(v) not in relaxed and v.is_integer() for v in matrix.variables], np.int32
+    )
     cost = np.zeros(len(matrix.variables))
     cost[matrix.objective[0]] = matrix.objective[1]
     if integer.any():

@@ -65,7 +65,7 @@ class Ladder:
         for cell, each in enumerate(np.broadcast_to(step, len(cut))):
             for sign, room in ((-1, cut[cell]), (1, self.sizes[cell] - cut[cell])):
                 near = min(width[cell], room)
-                far = near + np.cumsum(2 << np.arange(int(room // each).bit_length()))
+                far = near + np.cumsum(2 * 4 ** np.arange(int(room // each).bit_length() // 2 + 1))
                 edges = np.unique(
                     np.minimum(each * np.concatenate([np.arange(near + 1), far]), room)
                 )

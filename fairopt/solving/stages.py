@@ -35,44 +35,73 @@ class Settled(NamedTuple):
     contested: Ints
 
 
+class Stage(NamedTuple):
+    """The terms' `values` and the `blur` as shares of the largest term, with what the solver saw."""
+
+    values: Floats
+    gain: Floats
+    blur: float
+    best: Outcome
+
+
 class Stages:
     def __init__(self, core: Core, merit: Merit) -> None:
         self.core, self.merit = core, merit
         self.terms = Terms(merit, core.columns.person)
         self.x: Floats | None = None
+        self._ahead: Stage | None = None
         self._peeled: list[int] = []  # the terms that are what digits have left over
         self._tie = -math.inf  # the size at which those leftovers cease to count
 
     def settle(self, whole: bool = False) -> Settled | None:
         """None if there is no solution. With `whole`, the core bounds every selection's gain."""
-        terms, core = self.terms, self.core
         while self._live().any():
-            if np.ptp(terms.size[terms.live]) > -math.log(INVISIBLE) and not self._peeled:
+            if self._wide() and not self._peeled:
                 if not self._settle_the_obvious():
                     return None
                 if not self._live().any():
                     break
-            top = terms.size[terms.live].max()
-            values = np.exp(np.where(terms.live, terms.size - top, -np.inf))
-            least, most = terms.ranges(core.lower, core.upper)
-            unseen = values < INVISIBLE
-            blur = (
-                BLUR
-                + 1e-14 * abs(top) * (not terms.leximin)
-                + (values * (most - least))[unseen].sum()
-            )
-            gain = SCALE * terms.spread(np.where(unseen, 0, values), len(core.x))
-            first = whole and self.x is None and not terms.leximin
-            best = self._solve(gain, bounded=partial(self._bounded, top, blur) if first else None)
-            if best is None:
+            stage, self._ahead = self._ahead or self._stage(whole), None
+            if stage is None:
                 return None
-            firm = values >= LARGE
-            while firm.any() and (rival := self._rival(firm, best, gain, SCALE * blur)) is not None:
+            firm = stage.values >= LARGE
+            while firm.any() and (rival := self._rival(firm, stage)) is not None:
                 firm &= ~rival
-            self.hold(firm, best.values)
-            if (values[terms.live] > 0.5).any():
-                self._peel(best.values, blur)
+            self.hold(firm, stage.best.values)
+            if (stage.values[self.terms.live] > 0.5).any():
+                self._peel(stage.best.values, stage.blur)
         return self.draw()
+
+    @property
+    def narrow(self) -> bool:
+        """Whether one stage sees every differential."""
+        return self._live().any() and not self.terms.leximin and not self._wide()
+
+    def glance(self, beat: Mask | None) -> Floats | None:
+        """The first stage's solution alone; None if there is none as good as the selection `beat`."""
+        self._ahead = self._stage(whole=True, beat=beat)
+        return self._ahead and self._ahead.best.values
+
+    def _wide(self) -> bool:
+        return bool(np.ptp(self.terms.size[self.terms.live]) > -math.log(INVISIBLE))
+
+    def _stage(self, whole: bool, beat: Mask | None = None) -> Stage | None:
+        terms, core = self.terms, self.core
+        top = terms.size[terms.live].max()
+        values = np.exp(np.where(terms.live, terms.size - top, -np.inf))
+        least, most = terms.ranges(core.lower, core.upper)
+        unseen = values < INVISIBLE
+        blur = BLUR + (values * (most - least))[unseen].sum()
+        gain = SCALE * terms.spread(np.where(unseen, 0, values), len(core.x))
+        options: dict[str, Any] = {}
+        if not terms.leximin:
+            blur += 1e-14 * abs(top)
+            if whole and self.x is None:
+                options["bounded"] = partial(self._bounded, top, blur)
+        if beat is not None:
+            options["floor"] = SCALE * (self.merit.lead(beat, core.start(), top) - LARGE)
+        best = self._solve(gain, **options)
+        return best and Stage(values, gain, blur, best)
 
     def _bounded(self, top: float, blur: float, bound: float) -> None:
         core, rise = self.core, (bound / SCALE + blur) * math.exp(top - self.merit.unit)
@@ -134,9 +163,9 @@ class Stages:
             )
         return {term: linear(entries) for term, entries in sums.items()}
 
-    def _rival(self, firm: Mask, best: Outcome, gain: Floats, blur: float) -> Mask | None:
-        """The firm terms in which a solution as good as `best` differs; None if there is none."""
-        terms, core = self.terms, self.core
+    def _rival(self, firm: Mask, stage: Stage) -> Mask | None:
+        """The firm terms in which a solution as good as the stage's differs; None if none does."""
+        terms, core, best = self.terms, self.core, stage.best
         totals, (least, most) = terms.totals(best.values), terms.ranges(core.lower, core.upper)
         inside = firm & (least < totals) & (totals < most)
         away = terms.spread(firm * ((totals == least) * 1.0 - (totals == most)), len(core.x))
@@ -144,7 +173,8 @@ class Stages:
         block.carry, block.added = pyo.VarList(domain=pyo.Integers), pyo.ConstraintList()
         sums = ((total, totals[t], least[t], most[t]) for t, total in self._sums(inside).items())
         block.added.add((away @ best.values + 1, core.sum(away) + core.differs(sums, block), None))
-        rival = core.relaxation(gain, floor=best.gain - blur, enough=best.gain - blur)
+        as_good = best.gain - SCALE * stage.blur
+        rival = core.relaxation(stage.gain, floor=as_good, enough=as_good)
         core.model.del_component(block)
         if rival is None:
             return None
@@ -167,10 +197,8 @@ class Stages:
     def _peel(self, x: Floats, blur: float) -> None:
         """Write each value as step · digits + rest, and give Σ digits · total its own variable."""
         terms, core = self.terms, self.core
-        if not self._live().any() or terms.leximin:
-            return self.hold(
-                terms.live & (terms.size == terms.size[terms.live].max(initial=-np.inf)), x
-            )
+        if not self._live().any():
+            return
         top = terms.size[terms.live].max()
         if not self._peeled:
             self._tie = top + EQUAL

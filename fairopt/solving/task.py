@@ -32,6 +32,7 @@ class Task:
     gap: float
     reduce: bool
     watch: Watch
+    beat: Mask | None = None  # an answer that is worse than this selection may be left unfound
 
     @property
     def merit(self) -> Merit:

@@ -45,7 +45,7 @@ class Watch:
         self._deadline = self._start + (math.inf if time_limit is None else time_limit)
         self._offers: deque[Callable[[], Mask]] = deque(maxlen=8)
         self._best: Mask | None = None
-        self._rises: dict[Callable[[], Mask], float] = {}
+        self._rises: dict[Callable[[], Mask] | None, float] = {}
         self._bound = math.inf
         self._whole = True
 
@@ -60,8 +60,8 @@ class Watch:
         """Note a selection. It is built and checked only if someone asks for the best."""
         self._offers.append(selection)
 
-    def bound_by(self, rise: float, above: Callable[[], Mask]) -> None:
-        """Note that no selection gains more than `rise` above another. This too is put off."""
+    def bound_by(self, rise: float, above: Callable[[], Mask] | None = None) -> None:
+        """Note that no selection gains more than `rise` above another, or nobody. This too is put off."""
         if self._whole:
             self._rises[above] = min(rise, self._rises.get(above, math.inf))
 
@@ -69,7 +69,7 @@ class Watch:
     def bound(self) -> float:
         while self._rises:
             above, rise = self._rises.popitem()
-            self._bound = min(self._bound, self.gain(above()) + rise)
+            self._bound = min(self._bound, rise + (self.gain(above()) if above else 0))
         return self._bound
 
     def gain(self, selection: Mask) -> float:

@@ -45,7 +45,11 @@ def whole(task: Task) -> Answer | None:
 
 def by_weights(task: Task) -> Answer | None:
     merit = task.merit
-    if merit.leximin or not (task.gap or task.reduce and len(task.free) > 2 * CORE):
+    if (
+        merit.leximin
+        or not len(task.free)
+        or not (task.gap or task.reduce and len(task.free) > 2 * CORE)
+    ):
         return whole(task)
     search = Search(task)
     while (answer := search.prove()) and search.rescale(
@@ -190,13 +194,9 @@ class Search:
     ) -> tuple[float, Ints] | None:
         """The most that net values can rise from the cut, and where; `outside`, beyond `width`."""
         blocks = ladder.blocks(cut, width)
-        families = [*self.counting, ladder.counts(blocks, len(self.task.problem))]
-        core = Core(
-            families,
-            ladder.columns(blocks, blocks.first, cut, self.task.taken),
-            self.task.watch,
-            cell=blocks.cell,
-        )
+        task, counts = self.task, ladder.counts(blocks, len(self.task.problem))
+        columns = ladder.columns(blocks, blocks.first, cut, task.taken)
+        core = Core(self.counting, columns, task.watch, counts=counts)
         if outside:
             offset = blocks.first - (ladder.starts + cut)[blocks.cell]
             far = (offset >= width[blocks.cell]) | (offset < -width[blocks.cell])
