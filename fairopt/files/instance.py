@@ -1,0 +1,86 @@
+"""Instance files: YAML whose keys are the keywords of `Problem`."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from fairopt.errors import Fault, InputError
+from fairopt.files.document import Document
+from fairopt.files.tables import MOST_COLUMNS, read_table
+from fairopt.problem.problem import Problem
+from fairopt.problem.settings import Settings, salvage
+from fairopt.problem.table import Table
+
+
+def load(path: str | os.PathLike, **changes: Any) -> Problem:
+    """The problem in an instance file. Keywords take the place of the file's own values."""
+    document = Document(Path(path))
+    keys = {key: value for key, value in document.data.items() if value is not None} | changes
+    faults, problem = document.faults, None
+    source, sheet, table = keys.pop("candidates", None), keys.pop("sheet", None), None
+    with faults.at("candidates"):
+        table = _candidates(document, source, sheet, set(_words(keys)) | {"id", "benefit", "base"})
+    if table is None:
+        salvage(keys, faults)
+    else:
+        with faults.at():
+            problem = Problem(replace(table, files=(*table.files, document.path)), **keys)
+    if faults or problem is None:
+        faults.sort(key=lambda fault: document.line(fault.key))
+        raise InputError(
+            *(f if f.key and f.key[0] in changes else document.placed(f) for f in faults)
+        )
+    return problem
+
+
+def _words(value: Any, depth: int = 5) -> Iterator[str]:
+    """Every text in the settings that could name a column."""
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict) and depth:
+        yield from value.get("where", ()) if isinstance(value.get("where"), dict) else ()
+        named = (
+            item
+            for key, item in value.items()
+            if key not in ("include", "exclude", "where", "name")
+        )
+        yield from _words(list(named), depth)
+    elif isinstance(value, list):
+        for item in value if depth else ():
+            yield from _words(item, depth - 1)
+
+
+def _candidates(document: Document, source: Any, sheet: Any, columns: set[str]) -> Table:
+    if not isinstance(sheet, str | None):
+        raise InputError("sheet must be the name of a sheet")
+    if isinstance(source, str) and "\0" not in source:
+        return read_table(document.path.parent / source.replace("\\", "/"), sheet, columns)
+    if not isinstance(source, list):
+        raise InputError("give the name of a csv, tsv, xlsx or parquet file, or a list of rows")
+    for i, row in enumerate(source):
+        if not isinstance(row, dict) or not all(isinstance(v, str | None) for v in row.values()):
+            raise InputError(
+                Fault("a row is keys with single values, such as {benefit: 1.5}", (i,))
+            )
+    if len({key for row in source for key in row}) > min(MOST_COLUMNS, 2e7 / (len(source) + 1)):
+        raise InputError("the rows have too many different keys; each key is a column")
+    rows = pd.RangeIndex(1, len(source) + 1)
+    return Table(pd.DataFrame(source, rows, dtype="str").fillna(""), "the list", rows.to_numpy())
+
+
+def schema() -> dict[str, Any]:
+    """The JSON Schema of an instance file, for editors."""
+    schema = Settings.model_json_schema()
+    rows = {"type": ["string", "array"], "description": "A table's file, or a list of rows."}
+    sheet = {"type": ["string", "integer"], "description": "The sheet, if a workbook has several."}
+    return schema | {
+        "$schema": "https://json-schema.org/draft/2020-12/schema",
+        "title": "fairopt instance",
+        "description": "Whom to select from, how many, and under which rules.",
+        "properties": {"candidates": rows, "sheet": sheet} | schema["properties"],
+        "required": ["candidates", *schema["required"]],
+    }

@@ -1,0 +1,105 @@
+"""A first instance: one drafted from a table's columns, or the talk's example."""
+
+import json
+import os
+import re
+from contextlib import suppress
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+from fairopt.errors import InputError, some
+from fairopt.problem.table import Table, fold
+from fairopt.summary import visible
+
+HINTS = {
+    "id": r"\bid\b|^(applicant|candidate|name|number)\b",
+    "benefit": r"benefit|gain|uplift|effect|score|votes",
+    "base": r"\bbase\b|income|earnings|wealth",
+    "group": r"group|race|ethnic|gender|sex|region",
+    "qualified": r"qualified|pass|success",
+    "cost": r"cost|price|amount",
+}
+
+
+def example() -> str:
+    return files(__package__).joinpath("talk.yaml").read_text("utf-8")
+
+
+def _quoted(text: Any) -> str:
+    text = str(text)
+    plain = re.fullmatch(r"[A-Za-z_][\w./-]*", text, re.ASCII) and text != "null"
+    return text if plain else visible(json.dumps(text, ensure_ascii=False))
+
+
+def draft(table: Table, folder: Path, sheet: str | None) -> str:
+    """A commented instance for a table, to be saved in `folder`. Its choices are guesses."""
+    numbers, ids, labels, chances = (
+        _readable(table, reader)
+        for reader in (table.numbers, table.ids, table.labels, table.chances)
+    )
+    groups = [name for name in labels if 1 < len(table.labels(name)) <= min(30, len(table) - 1)]
+
+    def guess(role: str, columns: list[Any], *taken: Any) -> Any:
+        fitting = [
+            name for name in columns if name not in taken and re.search(HINTS[role], fold(name))
+        ]
+        return min(fitting, key=lambda name: fold(name) != role, default=None)
+
+    key = guess("id", ids)
+    numbers = [name for name in numbers if name != key]
+    if not numbers:
+        for name in table.frame.columns:  # a column that looks meant for it says best what is wrong
+            if re.search(HINTS["benefit"], fold(name)):
+                table.numbers(name)
+        raise InputError(f"{table.source} has no column of numbers that could be the benefit")
+    benefit = guess("benefit", numbers) or numbers[0]
+    base, group = guess("base", numbers, benefit), guess("group", groups)
+    worst = base and (table.numbers(base).values + table.numbers(benefit).values.clip(max=0)).min()
+    cost = guess("cost", numbers, benefit, base)
+
+    def line(key: str, value: Any, comment: str, options: Any = ()) -> str:
+        choices = f" Columns: {some(list(map(_quoted, options)), 8)}" if options else ""
+        setting = f"# {key}:" if value is None else f"{key}: {_quoted(value)}"
+        return f"\n# {comment}{choices}\n{setting}"
+
+    source = Path(os.path.relpath(table.files[0], folder)).as_posix()
+    lines = [
+        f"# A draft for {len(table):,} candidates. Every choice below is a guess: review each one,",
+        "# then run `fairopt check` and `fairopt solve` on this file.",
+        f"candidates: {_quoted(source)}",
+        *([f"sheet: {_quoted(sheet)}"] if sheet else []),
+        line("id", key, "What names a candidate; by default the row number.", ids),
+        line("benefit", benefit, "What selection adds to a person's utility.", numbers),
+        line(
+            "base",
+            base,
+            "Utility without selection, in the same unit; needed above alpha 0.",
+            numbers,
+        ),
+        "# base_offset: 0  # added to every base; from alpha 1 on, utilities must be above 0",
+        "\n# Priority for the worse off: 0 is none, 1 is proportional fairness, inf is worst off first.",
+        f"alpha: {1 if base and worst > 0 else 0}",
+        "\n# How many to select: 250, 25%, or {min: 0, max: 250}.\nselect: 25%",
+        line("group", group, "The groups to report on; [a, b] crosses two columns.", groups),
+        line(
+            "qualified",
+            guess("qualified", chances),
+            "Yes/no or a probability, for measures that need it.",
+            chances,
+        ),
+        "\n# parity:\n#   - {metric: demographic_parity, tolerance: 0.05}",
+        "\n# constraints:",
+        f"#   - {{name: budget, sum: {_quoted(cost or 'cost')}, max: 100000}}",
+        f"#   - {{name: quota, per: {_quoted(group or 'region')}, min: 10%}}",
+    ]
+    return "\n".join(lines) + "\n"
+
+
+def _readable(table: Table, reader: Any) -> list[Any]:
+    names = []
+    for name in table.frame.columns:
+        with suppress(InputError):
+            reader(name)
+            names.append(name)
+    return [name for name in names if name]
