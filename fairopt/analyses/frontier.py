@@ -1,0 +1,148 @@
+"""The price of a parity rule against its tolerance."""
+
+import math
+import time
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Executor
+from contextlib import suppress
+from dataclasses import dataclass
+from decimal import ROUND_CEILING, Decimal
+from fractions import Fraction
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fairopt.analyses.batch import POINT_SECONDS, attempt, spread
+from fairopt.analyses.price import Change
+from fairopt.errors import InputError, StoppedError, nearest
+from fairopt.maths.numbers import Mask
+from fairopt.problem.parity import Parity, ParityRule
+from fairopt.problem.problem import Problem
+from fairopt.problem.result import Result
+from fairopt.solving.conflict import Trials, amended, diagnose, tightest
+from fairopt.solving.progress import ProgressOption
+from fairopt.solving.solve import solved
+from fairopt.summary import Part, Summary, Titled
+
+STEP = Decimal("0.0001")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Frontier(Summary):
+    """`table` has a row for each tolerance or ratio, from the tightest to the loosest."""
+
+    rule: str
+    parity: Parity
+    table: pd.DataFrame
+    complete: bool  # whether the first row is known to be the tightest
+
+    @property
+    def status(self) -> str:
+        return (
+            "optimal" if self.complete and not (self.table.status == "stopped").any() else "stopped"
+        )
+
+    def parts(self) -> Iterator[Part]:
+        form, (first, *_) = self.parity.form, self.table.index
+        known = "possible" if self.complete else "found in time"
+        yield f"{self.rule}: the tightest {form} {known} is {first:g}, to four decimals."
+        yield f"The rule stops binding at {self.table.index[-1]:g}."
+        yield Titled(f"The price of parity by {form}", self.table)
+
+    def facts(self) -> dict[str, Any]:
+        return self._pick("rule", "status", "complete", "table")
+
+
+def frontier(
+    problem: Problem,
+    parity: Parity | str | None = None,
+    *,
+    points: int = 20,
+    time_limit: float | None = POINT_SECONDS,
+    executor: Executor | None = None,
+    progress: ProgressOption = None,
+) -> Frontier:
+    """Vary one parity rule and keep the rest: the first, the one named, or a new `Parity`.
+
+    `time_limit` applies to each point, and to the search for the tightest.
+    """
+    if not 2 <= points <= 10_000:
+        raise InputError(f"points: expected 2 to 10,000, not {points}")
+    problem, rule = chosen_rule(problem, parity)
+    loosest = solved(problem.without(rule))
+    free = solved(problem.without(*problem.parity_rules)) if problem.parity[1:] else loosest
+    trials = Trials().allow(time_limit)
+    bounds = _bounds(problem, rule, loosest, trials, points)
+    rows = spread(
+        partial(_point, problem, rule.key, free.mask, time_limit), bounds, executor, progress
+    )
+    table = pd.DataFrame(rows, pd.Index(map(float, bounds), name=rule.parity.form))
+    return Frontier(rule.name, rule.parity, table, trials.complete)
+
+
+def chosen_rule(problem: Problem, parity: Parity | str | None) -> tuple[Problem, ParityRule]:
+    """The rule that a user means, and the problem with that rule in it."""
+    rules = problem.parity_rules
+    for rule in rules:
+        if parity in (None, rule.parity, rule.name, rule.parity.metric):
+            return problem, rule
+    if parity is None:
+        raise InputError("there is no parity rule to vary; add one, or name a metric")
+    if isinstance(parity, str):
+        try:
+            parity = Parity(parity, tolerance=0)
+        except InputError as error:
+            hint = nearest(parity, [rule.name for rule in rules]).replace("known", "the rules are")
+            raise InputError(error.faults[0].cause + hint) from None
+    problem = problem.replace(parity=[*problem.parity, parity])
+    return problem, problem.parity_rules[-1]
+
+
+def _round_up(value: Decimal) -> Decimal:
+    return value.quantize(STEP, ROUND_CEILING)
+
+
+def _bounds(
+    problem: Problem, rule: ParityRule, loosest: Result, trials: Trials, points: int
+) -> Sequence[Decimal]:
+    form = rule.parity.form
+    sign, exact = (1, Decimal(0)) if form == "tolerance" else (-1, Decimal(1))
+    measure = rule.measure(loosest.pick)
+    if measure is None:  # welfare alone leaves a rate undefined, so even the loosest rule binds
+        loosest = solved(amended(problem, rule, **{form: 1 if sign > 0 else STEP}))
+        measure = rule.measure(loosest.pick) or Fraction(0)
+    last = max(
+        sign * _round_up(Decimal(sign * measure.numerator) / measure.denominator), STEP * (sign < 0)
+    )
+    first: Decimal | None = last
+    with suppress(StoppedError):
+        for bound in (exact + sign * STEP, exact):
+            if sign * bound < sign * last and not trials.solve(
+                amended(problem, rule, **{form: bound})
+            ):
+                first = (
+                    first
+                    if bound == exact
+                    else tightest(problem, rule, trials, Fraction(bound), _round_up)
+                )
+                break
+            first = min(bound, last, key=lambda b: sign * b)
+    if first is None:
+        raise diagnose(problem)
+    between = (Decimal(f"{value:.6f}") for value in np.linspace(float(first), float(last), points))
+    return list(dict.fromkeys(between))
+
+
+def _point(
+    problem: Problem, key: tuple, free: Mask, time_limit: float | None, bound: Decimal
+) -> dict[str, Any]:
+    rule = next(rule for rule in problem.parity_rules if rule.key == key)
+    result = attempt(amended(problem, rule, **{rule.parity.form: bound}), time_limit)
+    if result is None:
+        return {"status": "stopped"}
+    change = Change(Result(problem, free, "optimal"), result)
+    lost = change._pick("gain_lost", "share_of_gain", "equivalent_utility_lost", "benefit_lost")
+    reached = float(rule.measure(result.pick) or 0)
+    return {"reached": reached, **lost, "moved_in": len(change.moved_in), "status": result.status}

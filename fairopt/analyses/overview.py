@@ -1,0 +1,60 @@
+"""A problem as it was read, before any solving."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fairopt.problem.problem import Problem
+from fairopt.problem.record import record
+from fairopt.problem.result import Result
+from fairopt.problem.rows import Numbers
+from fairopt.summary import Part, Summary, Titled, count
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Overview(Summary):
+    problem: Problem
+
+    @property
+    def _nobody(self) -> Result:
+        return Result(self.problem, np.zeros(len(self.problem), bool), "given")
+
+    @property
+    def rules(self) -> pd.DataFrame:
+        return self._nobody.checks[["requires"]]
+
+    @property
+    def columns(self) -> pd.DataFrame:
+        """The numbers in use, so that a misread unit or decimal mark shows."""
+        rows = {
+            name.partition(" ")[2]: np.quantile(column.values, [0, 0.5, 1])
+            for name, column in self.problem.table.used.items()
+            if isinstance(column, Numbers)
+        }
+        frame = pd.DataFrame.from_dict(
+            rows, orient="index", columns=["lowest", "median", "highest"]
+        )
+        return frame.rename_axis("column")
+
+    @property
+    def groups(self) -> dict[str, pd.DataFrame]:
+        return {
+            g.title: pd.DataFrame({"candidates": g.sizes}, g.names) for g in self.problem.groupings
+        }
+
+    def parts(self) -> Iterator[Part]:
+        problem = self.problem
+        yield f"The instance is valid: {count(len(problem), 'candidate', 'candidates')}, alpha {problem.alpha:g}."
+        if harmed := int((problem.merit.benefit < 0).sum()):
+            yield f"Selection would harm {count(harmed)}: their benefit is negative."
+        yield from self._nobody.notes
+        yield Titled("Numbers", self.columns)
+        yield from (Titled(f"By {title}", sizes) for title, sizes in self.groups.items())
+        yield Titled("Rules", self.rules)
+
+    def facts(self) -> dict[str, Any]:
+        head = {"valid": True, "candidates": len(self.problem), "notes": self._nobody.notes}
+        return head | self._pick("columns", "groups", "rules") | record(self.problem)

@@ -1,0 +1,165 @@
+"""What parity costs in welfare, and who bears the cost."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fairopt.errors import InputError
+from fairopt.problem.problem import Problem
+from fairopt.problem.result import Result
+from fairopt.solving.solve import solve
+from fairopt.summary import Part, Summary, Titled, cell, count
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Change(Summary):
+    """What is lost, and who moves, in going from the `unconstrained` selection to another."""
+
+    unconstrained: Result
+    constrained: Result
+
+    def _lead(self, unit: float) -> float:
+        merit, before, after = (
+            self.unconstrained.problem.merit,
+            self.unconstrained,
+            self.constrained,
+        )
+        if merit.leximin:
+            return before.gain - after.gain
+        return merit.lead(before.mask, after.mask, unit)
+
+    @cached_property
+    def gain_lost(self) -> float:
+        return self._lead(0)
+
+    @cached_property
+    def share_of_gain(self) -> float:
+        """The gain lost over the unconstrained gain; NaN unless that is positive and α finite."""
+        before, merit = self.unconstrained, self.unconstrained.problem.merit
+        unit = merit.size[before.pick.people].max(initial=-math.inf)
+        if merit.leximin or unit == -math.inf or not (gain := merit.gain(before.mask, unit)) > 0:
+            return math.nan
+        return self._lead(unit) / gain
+
+    @property
+    def equivalent_utility_lost(self) -> float:
+        return self.unconstrained.equivalent_utility - self.constrained.equivalent_utility
+
+    @property
+    def benefit_lost(self) -> float:
+        benefit, (before, after) = self.constrained.problem.merit.benefit, self._masks
+        return math.fsum(benefit[before & ~after]) - math.fsum(benefit[after & ~before])
+
+    @property
+    def _masks(self) -> tuple[np.ndarray, np.ndarray]:
+        return self.unconstrained.mask, self.constrained.mask
+
+    @property
+    def moved_in(self) -> pd.Index:
+        return self.constrained.problem.ids[np.less(*self._masks)]
+
+    @property
+    def moved_out(self) -> pd.Index:
+        return self.constrained.problem.ids[np.greater(*self._masks)]
+
+    @cached_property
+    def by_group(self) -> pd.DataFrame:
+        """A row a group: its places before and after, and the change in its total benefit."""
+        groups = self.constrained.problem.main_groups
+        before, after = (
+            result.tabulate(groups) for result in (self.unconstrained, self.constrained)
+        )
+        columns = {"unconstrained": before.selected, "constrained": after.selected}
+        changes = {
+            "change": after.selected - before.selected,
+            "benefit_change": after.benefit - before.benefit,
+        }
+        return pd.DataFrame(columns | changes)
+
+    @property
+    def cost(self) -> str:
+        """The loss in a few words."""
+        if not math.isnan(self.share_of_gain):
+            return f"{100 * self.share_of_gain:.5g}% of the gain"
+        if self.constrained.problem.merit.leximin:
+            return f"{cell(self.gain_lost)} of the lowest utility"
+        return f"{cell(self.equivalent_utility_lost)} in equivalent utility"
+
+    def parts(self) -> Iterator[Part]:
+        yield (
+            f"Gain lost {cell(self.gain_lost)}; equivalent utility lost "
+            f"{cell(self.equivalent_utility_lost)}; benefit lost {cell(self.benefit_lost)}."
+        )
+        yield f"{count(len(self.moved_in))} moved in and {len(self.moved_out):,} moved out."
+
+    def facts(self) -> dict[str, Any]:
+        lost = "gain_lost", "share_of_gain", "equivalent_utility_lost", "benefit_lost"
+        return self._pick(*lost, "moved_in", "moved_out", "by_group")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Price(Change):
+    """The price of parity. The `unconstrained` selection keeps every other rule."""
+
+    options: dict[str, Any]
+
+    @property
+    def status(self) -> str:
+        return max(self.unconstrained.status, self.constrained.status)  # "stopped" wins
+
+    @cached_property
+    def by_rule(self) -> pd.DataFrame:
+        """A row a parity rule: its price as the only one, and what dropping it alone saves."""
+        problem, rows = self.constrained.problem, {}
+        rules, known = problem.parity_rules, {frozenset(): self.constrained}
+        known[frozenset(rules)] = self.unconstrained
+
+        def without(dropped: frozenset) -> Result:
+            if dropped not in known:
+                known[dropped] = solve(problem.without(*dropped), **self.options)
+            return known[dropped]
+
+        for rule in rules:
+            results = without(frozenset(rules) - {rule}), without(frozenset([rule]))
+            alone, rest = (Change(self.unconstrained, result) for result in results)
+            rows[rule.name] = {
+                "gain_lost": alone.gain_lost,
+                "share_of_gain": alone.share_of_gain,
+                "share_saved_if_dropped": self.share_of_gain - rest.share_of_gain,
+                "status": max(result.status for result in results),
+            }
+        return pd.DataFrame.from_dict(rows, orient="index").rename_axis("rule")
+
+    def parts(self) -> Iterator[Part]:
+        yield f"Price of parity: {self.cost}" + (
+            ", not proven." if self.status == "stopped" else "."
+        )
+        yield from super().parts()
+        yield Titled("Places without and with parity", self.by_group)
+        if len(self.constrained.problem.parity) > 1:
+            yield Titled("Each parity rule alone", self.by_rule)
+
+    def facts(self) -> dict[str, Any]:
+        results = {"unconstrained": self.unconstrained.brief()}
+        return self._pick("status") | super().facts() | self._pick("by_rule") | results
+
+
+def price_of_parity(problem: Problem, **options: Any) -> Price:
+    """Solve with the parity rules and without them. The keywords are those of `solve`."""
+    if not problem.parity:
+        raise InputError("there is no parity rule to price; add one under parity")
+    return price_of(solve(problem, **options), **options)
+
+
+def price_of(result: Result, **options: Any) -> Price:
+    """The price of parity for a result that is already at hand."""
+    problem = result.problem
+    free = solve(problem.without(*problem.parity_rules), **options)
+    if problem.merit.compare(result.mask, free.mask) > 0:  # each is only proven within its gap
+        free = replace(free, mask=result.mask, contested=result.contested)
+    return Price(free, result, options)
