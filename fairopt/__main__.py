@@ -1,0 +1,3 @@
+from fairopt.cli import main
+
+main()

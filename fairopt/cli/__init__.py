@@ -1,0 +1,44 @@
+"""The `fairopt` command. A command imports what it needs when it runs, so that it starts fast."""
+
+import io
+import sys
+from typing import Annotated
+
+import typer
+
+from fairopt.cli import decide, prepare, study
+from fairopt.cli.shared import command
+
+app = typer.Typer(
+    help="Choose m of n candidates by alpha-fair welfare, under parity rules, with a proof."
+    "\n\n\b\nExample:\n  fairopt example && fairopt solve talk.yaml",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+for function in (*prepare.COMMANDS, *decide.COMMANDS, *study.COMMANDS):
+    app.command()(command(function))
+
+
+def _version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print("fairopt", version("fairopt"))
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_version, help="Show the version.")
+    ] = False,
+) -> None:
+    pass
+
+
+def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a name that the terminal lacks is no error
+        sys.stdout.reconfigure(errors="backslashreplace")
+    app(prog_name="fairopt")

@@ -1,0 +1,119 @@
+"""What the commands have in common: options, output and exit codes."""
+
+import functools
+import json
+import sys
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import fairopt
+from fairopt.errors import InfeasibleError, InputError, StoppedError
+
+FAILED, BAD_INPUT, INFEASIBLE, STOPPED = 1, 2, 3, 4
+PLOTS = ".png", ".svg", ".pdf"
+TABLES = ".csv", ".tsv", ".xlsx"
+
+Instance = Annotated[Path, typer.Argument(metavar="INSTANCE", help="The instance's YAML file.")]
+Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+Alpha = Annotated[str | None, typer.Option(help="In place of the instance's: 0 to inf.")]
+Select = Annotated[str | None, typer.Option(help="In place of the instance's: 250, or 25%.")]
+Out = Annotated[Path | None, typer.Option(help="Write a table to this .csv, .tsv or .xlsx file.")]
+Plot = Annotated[Path | None, typer.Option(help="Draw it in this .png, .svg or .pdf file.")]
+Seconds = Annotated[float | None, typer.Option(min=0, help="The most seconds for one solve.")]
+
+
+def command(function: Callable[..., None]) -> Callable[..., None]:
+    """Turn errors into a message and an exit code, and keep the help's example on its own line."""
+
+    @functools.wraps(function)
+    def run(**options: Any) -> None:
+        try:
+            return function(**options)
+        except InputError as error:
+            message, code = f"Error: {error}", BAD_INPUT
+        except InfeasibleError as error:
+            message, code = str(error), INFEASIBLE
+            facts = {
+                "conflict": error.conflict,
+                "remedies": error.remedies,
+                "complete": error.complete,
+            }
+            if options["as_json"]:
+                print_json({"status": "infeasible"} | facts)
+        except (StoppedError, KeyboardInterrupt) as error:
+            message, code = str(error) or "Stopped.", STOPPED
+            if options["as_json"]:
+                print_json({"status": "stopped", "selected": None, "message": message})
+        warn(message)
+        raise typer.Exit(code)
+
+    run.__doc__ = (function.__doc__ or "").replace("Example:", "\b\n    Example:")
+    return run
+
+
+def warn(message: str) -> None:
+    from fairopt.summary import visible
+
+    print(*map(visible, message.split("\n")), sep="\n", file=sys.stderr)
+
+
+def print_json(facts: dict[str, Any]) -> None:
+    from fairopt.summary import plain
+
+    print(json.dumps(plain(facts), indent=2, allow_nan=False))
+
+
+def load(
+    path: Path,
+    outputs: dict[tuple[str, ...], Path | None] = {},
+    also: Iterable[Path | None] = (),
+    **changes: Any,
+) -> Any:
+    """The problem, once it is clear that the `outputs` can be written and replace no input."""
+    from fairopt.files.disk import check_output
+
+    problem = fairopt.load(
+        path, **{key: value for key, value in changes.items() if value is not None}
+    )
+    for suffixes, output in outputs.items():
+        if output:
+            check_output(output, suffixes, [*problem.table.files, *filter(None, also)])
+    return problem
+
+
+def draw(result: Any, plot: Path | None) -> None:
+    if plot:
+        from fairopt.display.plots import save
+
+        save(result, plot)
+
+
+def present(as_json: bool, main: Any, more: dict[str, Any] = {}, status: str = "") -> None:
+    """Print a result, then `more` results or plain facts; exit with 4 if it was stopped."""
+    from fairopt.summary import Summary
+
+    if as_json:
+        print_json(main.facts() | more)
+    else:
+        from fairopt.display.terminal import show
+
+        results = [
+            item for value in more.values() for item in (value if type(value) is list else [value])
+        ]
+        show(
+            part
+            for result in [main, *results]
+            if isinstance(result, Summary)
+            for part in result.parts()
+        )
+    if status == "stopped":
+        raise typer.Exit(STOPPED)
+
+
+def wrote(path: Path, as_json: bool, hint: str = "") -> None:
+    from fairopt.summary import visible
+
+    print_json({"wrote": path}) if as_json else print(visible(f"Wrote {path}. {hint}".strip()))

@@ -1,0 +1,123 @@
+"""Commands that ask how fair parity is."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import fairopt
+from fairopt.cli.shared import (
+    PLOTS,
+    Alpha,
+    Instance,
+    Json,
+    Plot,
+    Seconds,
+    Select,
+    draw,
+    load,
+    present,
+    wrote,
+)
+
+Points = Annotated[int, typer.Option(help="How many points on the grid.")]
+MaxAlpha = Annotated[float, typer.Option(help="The largest alpha.")]
+Metric = Annotated[
+    str | None, typer.Option(help="A parity rule's name, or a metric to meet exactly.")
+]
+
+
+def sweep(
+    instance: Instance,
+    max_alpha: MaxAlpha = 5,
+    points: Points = 50,
+    metric: Metric = None,
+    select: Select = None,
+    plot: Plot = None,
+    time_limit: Seconds = 20,
+    as_json: Json = False,
+) -> None:
+    """Follow the selection as alpha grows, and find where welfare alone gives parity.
+
+    Example:
+      fairopt sweep talk.yaml --max-alpha 3 --plot path.png
+    """
+    problem = load(instance, {PLOTS: plot}, select=select)
+    rules = [metric] if metric else problem.parity or ["demographic_parity"] * bool(problem.groups)
+    implied = [fairopt.implied_alpha(problem, rule) for rule in rules]
+    path = fairopt.alpha_path(problem, max_alpha=max_alpha, points=points, time_limit=time_limit)
+    draw(path, plot)
+    present(as_json, path, {"implied_alpha": implied}, path.status)
+
+
+def frontier(
+    instance: Instance,
+    metric: Metric = None,
+    points: Points = 20,
+    alpha: Alpha = None,
+    select: Select = None,
+    plot: Plot = None,
+    time_limit: Seconds = 20,
+    as_json: Json = False,
+) -> None:
+    """Price a parity rule from its tightest tolerance to where it stops binding.
+
+    Example:
+      fairopt frontier talk.yaml --alpha 2 --plot frontier.png
+    """
+    problem = load(instance, {PLOTS: plot}, alpha=alpha, select=select)
+    found = fairopt.frontier(problem, metric, points=points, time_limit=time_limit)
+    draw(found, plot)
+    present(as_json, found, status=found.status)
+
+
+def two_groups(
+    scenarios: Annotated[
+        list[Path],
+        typer.Argument(metavar="SCENARIO...", help="YAML files with the keywords of TwoGroups."),
+    ],
+    selected_share: Annotated[
+        list[str] | None, typer.Option(help="In place of the file's; several with commas.")
+    ] = None,
+    max_alpha: MaxAlpha = 3,
+    plot: Plot = None,
+    as_json: Json = False,
+) -> None:
+    """Solve the talk's continuous model of two groups.
+
+    Example:
+      fairopt two-groups instances/two_groups/*.yaml --selected-share 0.25,0.6,0.8 --plot talk.png
+    """
+    from fairopt.analyses.scenarios import Scenarios
+    from fairopt.files.disk import check_output
+
+    if plot:
+        check_output(plot, PLOTS, scenarios)
+    shares = [share for text in selected_share or () for share in text.split(",")]
+    found = Scenarios.load(scenarios, shares, max_alpha)
+    draw(found, plot)
+    present(as_json, found)
+
+
+def report(
+    instance: Instance,
+    file: Annotated[
+        Path | None,
+        typer.Argument(metavar="[FILE]", help="Default: the instance's name, with .html."),
+    ] = None,
+    out: Annotated[Path | None, typer.Option(help="The same as FILE.")] = None,
+    names: Annotated[bool, typer.Option("--names", help="List individuals by id.")] = False,
+    alpha: Alpha = None,
+    select: Select = None,
+    as_json: Json = False,
+) -> None:
+    """Write one printable HTML file for a board.
+
+    Example:
+      fairopt report talk.yaml report.html
+    """
+    path = file or out or Path(instance.stem + ".html")
+    wrote(fairopt.report(load(instance, alpha=alpha, select=select), path, names=names), as_json)
+
+
+COMMANDS = sweep, frontier, two_groups, report

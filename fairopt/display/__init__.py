@@ -1,0 +1,1 @@
+"""Results for people: on a terminal, in plots, and in a report."""

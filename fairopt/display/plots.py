@@ -1,0 +1,285 @@
+"""Plots of results. Each draws on `ax`, or on a new figure, and returns the axes."""
+
+from collections.abc import Sequence
+from functools import singledispatch
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.ticker import PercentFormatter
+
+from fairopt.analyses.audit import Audit
+from fairopt.analyses.frontier import Frontier
+from fairopt.analyses.path import AlphaPath
+from fairopt.analyses.price import Change
+from fairopt.analyses.scenarios import PARITIES, Scenarios
+from fairopt.analyses.two_groups import TwoGroups
+from fairopt.errors import InputError
+from fairopt.files.disk import replacing
+from fairopt.problem.result import Result, greedy
+from fairopt.summary import visible
+
+# Okabe and Ito's colours, which stay apart under colour blindness.
+COLOURS = BLUE, RED, *_ = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#000000"]
+GREY = "#9A9A9A"
+MOST_GROUPS, MOST_DOTS = 12, 250
+HEADLINE_RATES = [
+    "selection_rate",
+    "true_positive_rate",
+    "false_positive_rate",
+    "positive_predictive_value",
+]
+SIZE = 7.5, 4.2
+
+
+def plot(result: Any, ax: Any = None) -> Any:
+    """Plot a Result, a price of parity, an audit, an alpha path, a frontier or a TwoGroups."""
+    if ax is None:
+        import matplotlib.pyplot as plt
+
+        ax = plt.subplots(figsize=SIZE, layout="constrained")[1]
+    _draw(result, ax)
+    ax.spines[["top", "right"]].set_visible(False)
+    return ax
+
+
+def figure(result: Any) -> Figure:
+    """The plot on a figure of its own, outside pyplot's global state."""
+    if isinstance(result, Scenarios):
+        return _scenarios(result)
+    page = Figure(SIZE, layout="constrained")
+    plot(result, page.subplots())
+    return page
+
+
+def save(result: Any, path: Path) -> None:
+    with replacing(path) as draft:
+        figure(result).savefig(draft, dpi=150)
+
+
+@singledispatch
+def _draw(result: Any, ax: Any) -> None:
+    raise InputError(f"there is no plot for a {type(result).__name__}")
+
+
+def _label(text: Any) -> str:
+    text = visible(str(text))
+    return (text if len(text) <= 32 else text[:31] + "…").replace("$", r"\$")
+
+
+def _largest(sizes: Any, title: str, ax: Any) -> np.ndarray:
+    """The positions of the groups to draw. The title says if that is not all of them."""
+    rest = f" (the {MOST_GROUPS} largest of {len(sizes):,} groups)" * (len(sizes) > MOST_GROUPS)
+    ax.set_title(title + rest, loc="left", fontsize="medium")
+    return np.sort(np.argsort(-np.asarray(sizes), kind="stable")[:MOST_GROUPS])
+
+
+def _rows(ax: Any, labels: Sequence[str]) -> None:
+    ax.set_yticks(range(len(labels)), labels)
+    ax.set_ylim(len(labels) - 0.4, -0.6)
+
+
+def _legend(ax: Any, handles: Sequence[Any], columns: int = 4) -> None:
+    labels = [handle.get_label() for handle in handles]
+    ax.legend(
+        handles,
+        labels,
+        loc="upper center",
+        bbox_to_anchor=(0.5, -0.15),
+        ncols=columns,
+        frameon=False,
+        fontsize="small",
+    )
+
+
+@_draw.register
+def _selection(result: Result, ax: Any) -> None:
+    merit, groups = result.problem.merit, result.problem.main_groups
+    shown = _largest(groups.sizes, "Who is selected, by what selection adds to welfare", ax)
+    value = (
+        merit.differential(unit=0 if abs(merit.unit) < 500 else merit.unit)
+        if not merit.leximin
+        else None
+    )
+    if value is None:
+        value = 100 * pd.Series(merit.key).rank(pct=True).to_numpy()
+    ax.set_xlabel(
+        "Percentile of merit under leximin"
+        if merit.leximin
+        else f"Welfare differential at alpha {merit.alpha:g}"
+    )
+    styles = {
+        True: {"color": BLUE, "marker": "o", "label": "selected"},
+        False: {"color": RED, "marker": "x", "label": "not selected"},
+    }
+    labels, many = [], groups.sizes.max() > 30
+    for row, group in enumerate(shown):
+        members = np.flatnonzero(groups.codes == group)
+        labels.append(
+            f"{_label(groups.text[group])}\n{result.mask[members].sum():,} of {len(members):,}"
+        )
+        for selected, style in styles.items():
+            values = np.sort(value[members[result.mask[members] == selected]])
+            dots = int(np.ceil(len(values) * min(1, MOST_DOTS / len(members))))
+            values = values[np.linspace(0, len(values) - 1, dots).astype(int)]
+            height = row + many * 0.6 * (np.arange(dots) * 0.618 % 1 - 0.5)
+            ax.plot(values, height, linestyle="", markersize=3 if many else 7, alpha=0.75, **style)
+    _rows(ax, labels if len(labels) <= 8 else [label.replace("\n", ", ") for label in labels])
+    handles = [Line2D([], [], linestyle="", **style) for style in styles.values()]  # type: ignore[arg-type]
+    if (ranked := greedy(result.problem).mask).any():
+        handles.append(
+            ax.axvline(
+                value[ranked].min(),
+                color="black",
+                linestyle="--",
+                linewidth=1,
+                label="cut-off on merit alone",
+            )
+        )
+    sizes = abs(value[value != 0])
+    if len(sizes) and sizes.max() > 30 * np.median(sizes):
+        if value.min() > 0:
+            ax.set_xscale("log")
+        else:
+            ax.set_xscale("symlog", linthresh=10 ** np.floor(np.log10(np.quantile(sizes, 0.2))))
+    _legend(ax, handles)
+
+
+@_draw.register
+def _change(change: Change, ax: Any) -> None:
+    groups = change.constrained.problem.main_groups
+    shown = _largest(groups.sizes, "Share of each group selected", ax)
+    bars = []
+    for column, label, colour, shift in (
+        ("unconstrained", "without parity", GREY, -0.2),
+        ("constrained", "with parity", BLUE, 0.2),
+    ):
+        rates = (change.by_group[column] / groups.sizes).iloc[shown]
+        bars.append(ax.barh(np.arange(len(shown)) + shift, rates, 0.38, color=colour, label=label))
+        ax.bar_label(bars[-1], fmt="{:.1%}", padding=3, fontsize="x-small")
+    _rows(ax, [_label(groups.text[group]) for group in shown])
+    ax.xaxis.set_major_formatter(PercentFormatter(1))
+    ax.margins(x=0.08)
+    _legend(ax, bars)
+
+
+@_draw.register
+def _audit(audit: Audit, ax: Any) -> None:
+    groups = audit.main.groups
+    shown = _largest(groups.sizes, "Rates by group, with 95% intervals", ax)
+    names, handles = [name for name in HEADLINE_RATES if name in audit.gaps.index], []
+    for i, (name, colour, marker) in enumerate(zip(names, COLOURS, "os^D")):
+        rates = audit.intervals.loc[name].iloc[shown]
+        height = np.arange(len(shown)) + 0.18 * (i - (len(names) - 1) / 2)
+        ax.hlines(height, rates.low, rates.high, colour, linewidth=1)
+        handles += ax.plot(
+            rates.value, height, marker, color=colour, markersize=4, label=name.replace("_", " ")
+        )
+    _rows(ax, [_label(groups.text[group]) for group in shown])
+    ax.xaxis.set_major_formatter(PercentFormatter(1))
+    _legend(ax, handles)
+
+
+@_draw.register
+def _path(path: AlphaPath, ax: Any) -> None:
+    alone = "_without_parity" * bool(path.problem.parity)
+    rate = path.problem.rates[-1 if len(path.problem.rates) == 2 else 0]
+    words = rate.name.replace("_", " ").capitalize()
+    rates = path.by_group[rate.name + alone].unstack(sort=False)
+    shown = _largest(path.problem.main_groups.sizes, words + " without parity" * bool(alone), ax)
+    if path.exact:
+        rates.loc[path.max_alpha] = rates.iloc[-1]
+    handles = []
+    for i, group in enumerate(shown):
+        style = {
+            "color": COLOURS[i % 6],
+            "linestyle": "-" if i < 6 else "--",
+            "label": _label(rates.columns[group]),
+        }
+        handles += ax.plot(
+            rates.iloc[:, group], drawstyle="steps-post" if path.exact else "default", **style
+        )
+    if path.problem.alpha <= path.max_alpha:
+        handles.append(
+            ax.axvline(path.problem.alpha, color=GREY, linestyle=":", label="alpha in use")
+        )
+    ax.set_xlabel("Alpha: priority for the worse off")
+    ax.yaxis.set_major_formatter(PercentFormatter(1))
+    _legend(ax, handles)
+
+
+@_draw.register
+def _frontier(frontier: Frontier, ax: Any) -> None:
+    table, form = frontier.table, frontier.parity.form
+    if table.share_of_gain.notna().any():
+        cost, words = table.share_of_gain, "Share of the gain lost"
+        ax.yaxis.set_major_formatter(PercentFormatter(1))
+    else:
+        cost, words = table.equivalent_utility_lost, "Equivalent utility lost"
+    handles = ax.plot(cost, "o-", color=BLUE, markersize=4, label=_label(frontier.rule))
+    if table.index.min() <= frontier.parity.bound <= table.index.max():
+        handles.append(
+            ax.axvline(
+                float(frontier.parity.bound), color=GREY, linestyle=":", label=f"{form} in use"
+            )
+        )
+    ax.set_title(f"{words} to parity", loc="left", fontsize="medium")
+    ax.set_xlabel(
+        "Largest gap allowed between groups"
+        if form == "tolerance"
+        else "Least ratio allowed between groups"
+    )
+    ax.xaxis.set_major_formatter(PercentFormatter(1))
+    _legend(ax, handles)
+
+
+def _curves(model: TwoGroups, metric: str, max_alpha: float, colour: str, ax: Any) -> None:
+    curves = model.curves(np.linspace(0, max_alpha, 91).tolist(), [metric])[metric]
+    ax.plot(curves.majority, color=colour)
+    ax.plot(curves.protected, color=colour, linestyle="--")
+    for low, _ in model.implied_alpha(metric):
+        if low <= max_alpha:
+            ax.plot(low, model.rates(low, metric).majority, "o", color=colour, markersize=5)
+    ax.set_ylim(-0.04, 1.04)
+
+
+def _two_group_keys(colour: str) -> list[Line2D]:
+    keys = [("majority", "-", ""), ("protected", "--", ""), ("parity begins", "", "o")]
+    return [
+        Line2D([], [], color=colour, label=label, linestyle=line, marker=mark)
+        for label, line, mark in keys
+    ]
+
+
+@_draw.register
+def _two_groups(model: TwoGroups, ax: Any) -> None:
+    _curves(model, "selection_rate", 3, BLUE, ax)
+    ax.set(xlabel="Alpha", ylabel="Selection rate")
+    _legend(ax, _two_group_keys(BLUE))
+
+
+def _scenarios(scenarios: Scenarios) -> Figure:
+    names, shares = (list(dict.fromkeys(part)) for part in zip(*scenarios.models))
+    metrics = max(map(scenarios.metrics, scenarios.models.values()), key=len)
+    page = Figure((max(3.6 * len(shares), 7), 2.7 * len(metrics) + 0.8), layout="constrained")
+    axes = page.subplots(len(metrics), len(shares), sharex=True, sharey=True, squeeze=False)
+    colours = {name: COLOURS[i % 6] for i, name in enumerate(names)}
+    for (name, share), model in scenarios.models.items():
+        column = axes[:, shares.index(share)]
+        column[0].set_title(f"{share:.0%} selected", fontsize="medium")
+        column[-1].set_xlabel("Alpha")
+        for ax, first, metric in zip(column, axes[:, 0], scenarios.metrics(model)):
+            _curves(model, metric, scenarios.max_alpha, colours[name], ax)
+            first.set_ylabel(PARITIES[metric])
+            ax.spines[["top", "right"]].set_visible(False)
+    keys = [
+        Line2D([], [], color=colour, linewidth=5, label=_label(name))
+        for name, colour in colours.items()
+    ]
+    page.legend(
+        handles=keys + _two_group_keys("black"), loc="outside lower center", ncols=6, frameon=False
+    )
+    return page

@@ -1,0 +1,143 @@
+"""One offline, printable HTML file that tells a board what was decided, and at what price."""
+
+import base64
+import io
+import json
+import math
+import os
+from concurrent.futures import Executor
+from contextlib import suppress
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import pandas as pd
+
+from fairopt.analyses.audit import audit
+from fairopt.analyses.batch import spread
+from fairopt.analyses.frontier import frontier
+from fairopt.analyses.implied import implied_alpha
+from fairopt.analyses.path import alpha_path
+from fairopt.analyses.price import Change, price_of
+from fairopt.display.plots import HEADLINE_RATES, figure
+from fairopt.errors import InputError
+from fairopt.files.disk import check_output, replacing
+from fairopt.problem.problem import Problem
+from fairopt.problem.record import record
+from fairopt.problem.result import Result
+from fairopt.solving.progress import ProgressOption
+from fairopt.solving.solve import solved
+from fairopt.summary import Titled, cell, count, plain, visible
+
+MOST_ROWS = 60
+
+
+def report(
+    problem: Problem,
+    path: str | os.PathLike,
+    *,
+    names: bool = False,
+    executor: Executor | None = None,
+    progress: ProgressOption = None,
+) -> Path:
+    """Solve, analyse, and write the report to `path`. It names people only with `names`."""
+    path, shared = Path(path), {"executor": executor, "progress": progress}
+    check_output(path, (".html", ".htm"), problem.table.files)
+    result = solved(problem)
+    facts: dict[str, Any] = {"problem": problem, "result": result, "audit": audit(problem, result)}
+    without = [problem.without(rule) for rule in problem.rules[1:]]
+    facts["rules"] = _rules(result, spread(solved, without, executor, progress))
+    if problem.parity:
+        facts["price"] = price_of(result)
+        facts["frontier"] = frontier(problem, points=12, **shared)  # type: ignore[arg-type]
+    with suppress(InputError):  # without positive utilities there is no path, as the report says
+        free = problem.without(*problem.parity_rules)
+        facts["path"] = alpha_path(problem, max_alpha=_reach(problem), points=16, **shared)  # type: ignore[arg-type]
+        if problem.parity and not free.rules[1:]:
+            facts["implied"] = implied_alpha(problem)
+    page = _template().render(
+        facts, names=names, record=_record(problem, names), file=_instance(problem)
+    )
+    with replacing(path) as draft:
+        draft.write_text(page, encoding="utf-8")
+    return path
+
+
+def _reach(problem: Problem) -> float:
+    return max(3, problem.alpha) if math.isfinite(problem.alpha) else 10
+
+
+def _rules(result: Result, without: list[Result]) -> pd.DataFrame:
+    """A rule binds if the selection would be better without it."""
+    table, merit = (
+        result.checks[["requires", "value"]].rename(columns={"value": "reached"}),
+        result.problem.merit,
+    )
+    effects = []
+    for free in without:
+        change = Change(free, result)
+        noise = result.gap and change.share_of_gain <= result.gap
+        binds = merit.compare(free.mask, result.mask) > 0 and not noise
+        effects.append((binds, _cost(change) if binds else "nothing"))
+    table["binds"], table["cost"] = zip((None, None), *effects)
+    return table.astype({"binds": object}).fillna({"binds": "-", "cost": "-"})
+
+
+def _cost(change: Change) -> str:
+    return (
+        change.cost
+        if math.isnan(change.share_of_gain)
+        else f"{_percent(change.share_of_gain)} of the gain"
+    )
+
+
+def _percent(share: float) -> str:
+    if math.isnan(share):
+        return "undefined"
+    return "under 0.01%" if 0 < share < 1e-4 else f"{share:.2%}" if share < 0.1 else f"{share:.1%}"
+
+
+def _record(problem: Problem, names: bool) -> dict[str, Any]:
+    saved = plain(record(problem))
+    settings = saved["settings"]
+    if not names:
+        settings |= {
+            key: count(len(settings[key])) for key in ("include", "exclude") if key in settings
+        }
+    saved["settings"] = "\n".join(
+        f"{k}: {json.dumps(v, ensure_ascii=False)}" for k, v in settings.items()
+    )
+    return saved
+
+
+def _instance(problem: Problem) -> str | None:
+    return next((f.name for f in problem.table.files if f.suffix in (".yaml", ".yml")), None)
+
+
+def _table(frame: pd.DataFrame, shown: int = MOST_ROWS) -> Titled:
+    rates = [
+        name
+        for name in frame
+        if name.endswith(("_rate", "_value", "accuracy", "_share", "_correct", "_errors"))
+    ]
+    return Titled(
+        "", frame.assign(**{name: frame[name].map(_percent) for name in rates}), shown=shown
+    )
+
+
+def _image(result: Any) -> str:
+    drawing = io.BytesIO()
+    figure(result).savefig(drawing, format="png", dpi=130)
+    return "data:image/png;base64," + base64.b64encode(drawing.getvalue()).decode()
+
+
+def _template() -> jinja2.Template:
+    environment = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
+    environment.filters |= {"cell": cell, "people": count, "percent": _percent, "visible": visible}
+    environment.filters |= {"table": _table, "image": _image, "cost": _cost, "whole": "{:,}".format}
+    environment.globals |= {
+        "headline_rates": HEADLINE_RATES,
+        "spaced": lambda name: name.replace("_", " "),
+    }
+    return environment.from_string(files(__package__).joinpath("report.html").read_text("utf-8"))

@@ -1,0 +1,9 @@
+# A reconstruction of the talk's scenario 2. Some of the protected group benefit most.
+majority_benefit: [0.5, 0.8]
+protected_benefit: [0.2, 1.0]
+majority_base: 2
+protected_base: 1
+protected_share: 1/3
+selected_share: 0.25
+majority_qualified: 0.65
+protected_qualified: 0.5
