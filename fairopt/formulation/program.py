@@ -20,9 +20,6 @@ from pyomo.core.expr import LinearExpression, MonomialTermExpression
 from fairopt.maths.numbers import Floats, Ints
 from fairopt.problem.rows import Pick, Rows, Tally, Unknowns
 
-# A tally with up to this many sums gets an integer variable for each, for the solver to branch on.
-FEW = 256
-
 Sum = list[tuple[float, Any]]
 
 
@@ -87,13 +84,9 @@ def _sums(tally: Tally, members: Ints, variables: list[Any]) -> dict[int, Sum]:
 
 
 def _tally(program: Program, tally: Tally, columns: Columns) -> dict[int, Sum]:
-    """Each sum of a tally: over the people themselves, or as one integer count of them."""
+    """Each sum of a tally: over the people themselves, or as an integer count to branch on."""
     sums = _sums(tally, columns.person, program.x)
-    if (
-        tally.counts
-        and tally.member is None
-        and (tally.size <= FEW or tally.size < len(tally.part) / 20)
-    ):
+    if tally.counts and tally.coarse:
         entry = columns.person
         ends = tally.weights(entry) * [columns.lower, columns.upper]
         least, most = (np.bincount(tally.part[entry], end, tally.size) for end in np.sort(ends, 0))

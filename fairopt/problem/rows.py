@@ -14,6 +14,8 @@ import pandas as pd
 
 from fairopt.maths.numbers import EXACT, Floats, Ints, Mask, decimal, renumber
 
+FEW = 256
+
 
 @dataclass(frozen=True, eq=False)
 class Numbers:
@@ -52,6 +54,11 @@ class Tally:
     def counts(self) -> bool:
         """Whether it only counts people, for or against."""
         return self.weight is None or self.whole and abs(self.weight.values).max(initial=0) <= 1
+
+    @property
+    def coarse(self) -> bool:
+        """Whether it splits people into few parts, or large ones: groups, not households."""
+        return self.member is None and self.size <= max(FEW, len(self.part) / 20)
 
     def entries(self, people: Ints) -> tuple[Ints, Ints]:
         """The entries of `people`, and for each the position of its person in `people`."""

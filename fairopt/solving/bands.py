@@ -14,17 +14,17 @@ from itertools import count, pairwise
 
 import numpy as np
 
+from fairopt.maths.merit import Merit
 from fairopt.maths.numbers import Mask
 from fairopt.problem.band import ANY_LEVEL, Band, Span
 from fairopt.problem.parity import ParityRule
 from fairopt.problem.problem import Problem
 from fairopt.problem.rows import Pick, Rows
-from fairopt.solving.counts import by_counts, outlook
+from fairopt.solving import counts, weights
 from fairopt.solving.task import Answer, Task
-from fairopt.solving.weights import by_weights, only_counts, whole
 
 Spans = dict[Band, Span]
-THIN = 4  # people: by this many a span of levels may loosen a row before HiGHS gets it
+THIN = 8  # people: a span that loosens its rows by more is halved before any integer search
 
 
 def rows_at(problem: Problem, spans: Spans, near: Mask | None = None) -> list[Rows]:
@@ -34,88 +34,127 @@ def rows_at(problem: Problem, spans: Spans, near: Mask | None = None) -> list[Ro
 
 @dataclass
 class Piece:
-    task: Task
+    """The best selection for some spans, and the least and most level that it needs of each band."""
+
+    merit: Merit
     spans: Spans
     answer: Answer
+    needs: Spans
 
     def __lt__(self, other: "Piece") -> bool:
         """Whether this piece's selection is better, or as good and luckier in the lottery."""
-        merit, mine, theirs = self.task.merit, self.answer.selection, other.answer.selection
-        if order := merit.compare(mine, theirs):
+        mine, theirs = self.answer.selection, other.answer.selection
+        if order := self.merit.compare(mine, theirs):
             return order > 0
-        tickets = (
-            merit.tickets(np.flatnonzero(a & ~b)).sum() for a, b in ((mine, theirs), (theirs, mine))
+        luck = [
+            self.merit.tickets(np.flatnonzero(only)).sum()
+            for only in (mine > theirs, theirs > mine)
+        ]
+        return luck[0] < luck[1]
+
+    @property
+    def most_broken(self) -> Band | None:
+        overlaps = {
+            band: most - least for band, (least, most) in self.needs.items() if most < least
+        }
+        return min(overlaps, key=overlaps.__getitem__, default=None)
+
+
+class Search:
+    """`run` gives the best selection that meets the task's rows and every parity rule exactly."""
+
+    def __init__(self, task: Task) -> None:
+        self.task, self.watch = task, task.watch
+        self.bands = [band for rule in task.problem.parity_rules for band in rule.bands]
+        self.moving = [band for band in self.bands if band.rate.moves]
+        self.counting = (
+            task.reduce and len(task.free) and all(map(counts.only_counts, task.families))
         )
-        return next(tickets) < next(tickets)
+        self.best: Piece | None = None
+        self.solved = 0
 
+    def run(self) -> Answer | None:
+        task = self.task
+        if self.moving and task.reduce and len(task.free) and not task.merit.leximin:
+            # Pieces with weighted sums are costly to prove, so quick passes find one to beat.
+            for gap in [*(gap for gap in (1e-2, 1e-4) if gap > task.gap > 0), task.gap]:
+                self.task = replace(task, gap=gap)
+                self._thin_spans_first()
+        else:
+            self._best_first({}, None)
+        if self.best is None:
+            return None
+        answer = self.best.answer
+        if self.solved > 1 or self.best.spans:  # the other pieces were ruled out within the gap
+            return answer._replace(slack=0.999 * task.gap * abs(self.watch.gain(answer.selection)))
+        return answer
 
-def search(task: Task) -> Answer | None:
-    """The best selection that meets the task's rows and every parity rule exactly."""
-    moving = [band for band in _bands(task) if band.rate.moves]
-    linear = moving and _by_counts(task) and not task.merit.leximin
-    piece = _thin_spans_first(task, moving) if linear else _best_first(task, {}, None)
-    return piece and piece.answer
+    def _thin_spans_first(self) -> None:
+        """Halve the spans by linear programs alone, and search only thin ones that may win."""
+        task, watch, tiebreak = self.task, self.watch, count()
+        outlook = counts.outlook if self.counting else weights.outlook
+        queue: list[tuple[float, int, Spans, Mask]] = [(-math.inf, 0, {}, task.ranked)]
+        while queue:
+            negated, _, spans, near = heapq.heappop(queue)
+            if self.best and -negated < (
+                gain := watch.gain(self.best.answer.selection)
+            ) - 1e-12 * abs(gain):
+                return
+            watch.bound_by(-negated)
+            looseness = {
+                band: band.looseness(spans.get(band, ANY_LEVEL), near) for band in self.moving
+            }
+            band = max(looseness, key=looseness.__getitem__)
+            if looseness[band] <= THIN:
+                self._best_first(spans, near)
+                continue
+            low, high = spans.get(band, ANY_LEVEL)
+            for half in pairwise([low, _between(low, high), high]):
+                halved = spans | {band: half}
+                if view := outlook(replace(task, families=rows_at(task.problem, halved, near))):
+                    bound = min(-negated, watch.gain(view.selection) + view.slack)
+                    heapq.heappush(queue, (-bound, next(tiebreak), halved, view.selection))
 
+    def _best_first(self, spans: Spans, near: Mask | None) -> None:
+        pieces = self._solve(spans, near)
+        for turn in count(1):
+            if not pieces or self.best and not pieces[0] < self.best:
+                return
+            piece = heapq.heappop(pieces)
+            selection, band = piece.answer.selection, piece.most_broken
+            assert band
+            if not spans:
+                self.watch.bound_by(
+                    max(p.answer.slack for p in [piece, *pieces]), above=selection.view
+                )
+            points = {band: _between(*sorted(need)) for band, need in piece.needs.items()}
+            if turn.bit_count() == 1 and (turn > 2 or not self.best):
+                # At one level a band is exact, which gives a selection to beat.
+                if pinned := {b: (points[b], points[b]) for b in self.moving if not b.overall}:
+                    self._solve(piece.spans | pinned, selection)
+            low, high = piece.spans.get(band, ANY_LEVEL)
+            for half in pairwise([low, points[band], high]):
+                for part in self._solve(piece.spans | {band: half}, selection):
+                    heapq.heappush(pieces, part)
 
-def _bands(task: Task) -> list[Band]:
-    return [band for rule in task.problem.parity_rules for band in rule.bands]
-
-
-def _by_counts(task: Task) -> bool:
-    return task.reduce and len(task.free) > 0 and all(map(only_counts, task.families))
-
-
-def _thin_spans_first(task: Task, moving: list[Band]) -> Piece | None:
-    """Halve the spans by linear programs alone, and search only the thin ones that may win."""
-    watch, best, tiebreak = task.watch, None, count()
-    queue: list[tuple[float, int, Spans, Mask]] = [(-math.inf, 0, {}, task.ranked)]
-    while queue:
-        negated, _, spans, near = heapq.heappop(queue)
-        if best and -negated < (gain := watch.gain(best.answer.selection)) - 1e-12 * abs(gain):
-            break
-        widths = {band: band.looseness(spans.get(band, ANY_LEVEL), near) for band in moving}
-        band = max(widths, key=widths.__getitem__)
-        if widths[band] <= THIN:
-            piece = _best_first(task, spans, near)
-            best = min(filter(None, [best, piece]), default=None)
-            continue
-        low, high = spans.get(band, ANY_LEVEL)
-        for half in pairwise([low, _between(low, high), high]):
-            halved = spans | {band: half}
-            if view := outlook(replace(task, families=rows_at(task.problem, halved, near))):
-                bound = min(-negated, watch.gain(view.selection) + view.slack)
-                heapq.heappush(queue, (-bound, next(tiebreak), halved, view.selection))
-        if queue:
-            watch.bound_by(
-                max(-queue[0][0], watch.gain(best.answer.selection) if best else -math.inf)
-            )
-    return best
-
-
-def _best_first(task: Task, spans: Spans, near: Mask | None) -> Piece | None:
-    pieces, watch = _solve(task, spans, near), task.watch
-    for turn in count(1):
-        if not pieces:
-            break
-        piece = heapq.heappop(pieces)
-        selection = piece.answer.selection
-        pick = Pick(np.flatnonzero(selection))
-        needs = {band: band.levels(rates) for band in _bands(task) if (rates := band.rates(pick))}
-        band = max(needs, key=lambda band: needs[band][0] - needs[band][1], default=None)
-        slack = max(other.answer.slack for other in [piece, *pieces])
-        if band is None or needs[band][0] <= needs[band][1]:
-            return replace(piece, answer=piece.answer._replace(slack=slack))
-        if not spans:
-            watch.bound_by(slack, above=selection.view)
-        points = {band: _between(*sorted(need)) for band, need in needs.items()}
-        if turn > 2 and turn.bit_count() == 1:  # now and then, look for a selection to beat
-            if pinned := {b: (p, p) for b, p in points.items() if b.rate.moves and not b.overall}:
-                _solve(task, piece.spans | pinned, selection)
-        low, high = piece.spans.get(band, ANY_LEVEL)
-        for half in pairwise([low, points[band], high]):
-            for part in _solve(task, piece.spans | {band: half}, selection):
-                heapq.heappush(pieces, part)
-    return None
+    def _solve(self, spans: Spans, near: Mask | None) -> list[Piece]:
+        """The piece of these spans, if it is left to split; one that meets the rules competes."""
+        task, self.solved = self.task, self.solved + 1
+        if spans:
+            beat = self.best and self.best.answer.selection
+            task = replace(task, families=rows_at(task.problem, spans, near), beat=beat)
+        with self.watch.in_part() if spans else nullcontext():
+            answer = counts.by_counts(task) if self.counting else weights.by_weights(task)
+        if answer is None:
+            return []
+        pick = Pick(np.flatnonzero(answer.selection))
+        needs = {band: band.levels(rates) for band in self.bands if (rates := band.rates(pick))}
+        piece = Piece(task.merit, spans, answer, needs)
+        if piece.most_broken:
+            return [piece]
+        self.best = min(self.best or piece, piece)
+        self.watch.keep(answer.selection)
+        return []
 
 
 def _between(low: Fraction, high: Fraction) -> Fraction:
@@ -124,12 +163,3 @@ def _between(low: Fraction, high: Fraction) -> Fraction:
     while abs(middle.limit_denominator(most) - middle) > (high - low) / 8:
         most *= 2
     return middle.limit_denominator(most)
-
-
-def _solve(task: Task, spans: Spans, near: Mask | None) -> list[Piece]:
-    """The piece of these spans, or none if it has no selection worth having."""
-    if spans:
-        task = replace(task, families=rows_at(task.problem, spans, near), beat=task.watch.best())
-    with task.watch.in_part() if spans else nullcontext():
-        answer = by_counts(task) if _by_counts(task) else by_weights(task)
-    return [Piece(task, spans, answer)] if answer else []

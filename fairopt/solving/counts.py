@@ -9,7 +9,7 @@ of any block is the optimum of the whole problem.
 import numpy as np
 
 from fairopt.maths.numbers import Floats, Ints
-from fairopt.problem.rows import cells
+from fairopt.problem.rows import Rows, cells
 from fairopt.solving.core import Core
 from fairopt.solving.ladder import Blocks, Ladder
 from fairopt.solving.stages import LARGE, SCALE, Stages
@@ -17,6 +17,11 @@ from fairopt.solving.task import Answer, Task
 
 WIDTH = 4
 STEPS = 12
+
+
+def only_counts(rows: Rows) -> bool:
+    """Whether rows count people, in parts large enough to be cells."""
+    return rows.counts and rows.terms[0][1].coarse
 
 
 def by_counts(task: Task) -> Answer | None:

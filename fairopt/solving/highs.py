@@ -103,7 +103,7 @@ def maximize(
     bounded: Callable[[float], None] | None = None,
     **options: Any,
 ) -> Outcome | None:
-    """Solve for `model.gain`; None if no solution gains more than `floor`.
+    """Solve for `model.gain`; None if no solution gains more than `floor`, or a node limit came first.
 
     The variables in `relax` are taken as continuous; None relaxes every variable and gives
     duals. The search ends within `gap` of the optimum, or on reaching `enough`. On the way,
@@ -145,12 +145,12 @@ def maximize(
     # Every variable with a cost is bounded, so "unbounded or infeasible" is infeasible.
     if status in (Status.kInfeasible, Status.kUnboundedOrInfeasible, Status.kObjectiveBound):
         return None
+    if status == Status.kSolutionLimit and not highs.getSolution().value_valid:
+        return None
     # Duals only guide the search, so an imprecise LP serves as well.
-    imprecise = relax is None and status == Status.kUnknown
-    _require(
-        imprecise or status in (Status.kOptimal, Status.kObjectiveTarget),
-        highs.modelStatusToString(status),
-    )
+    imprecise = relax is None and status in (Status.kUnknown, Status.kIterationLimit)
+    ended = status in (Status.kOptimal, Status.kObjectiveTarget, Status.kSolutionLimit)
+    _require(imprecise or ended, highs.modelStatusToString(status))
     solution, gain = highs.getSolution(), -info.objective_function_value
     if gain < floor:
         return None

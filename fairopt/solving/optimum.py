@@ -53,14 +53,14 @@ def optimum(
 def _search(
     problem: Problem, taken: Pick, free: np.ndarray, gap: float, reduce: bool, watch: Watch
 ) -> Result | None:
-    from fairopt.solving.bands import rows_at, search  # Pyomo takes long to import
+    from fairopt.solving.bands import Search, rows_at  # Pyomo takes long to import
 
     families = rows_at(problem, {})
     if problem.merit.leximin or all(rows.counts for rows in families) or _enumerable(problem):
         gap = 0
     # A user's own variables may be unbounded, and then no price on their rows bounds the gain.
     reduce &= not any(rows.link and rows.link.unknowns.variables for rows in families)
-    answer = search(Task(problem, families, taken, free, gap, reduce, watch))
+    answer = Search(Task(problem, families, taken, free, gap, reduce, watch)).run()
     if answer is None:
         return None
     proven = answer.slack and _share(answer.slack, watch.gain(answer.selection))

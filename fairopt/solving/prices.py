@@ -11,9 +11,9 @@ import numpy as np
 import pyomo.core as pyo
 from pyomo.repn import generate_standard_repn
 
-from fairopt.formulation.program import FEW, Columns, formulate, linear
+from fairopt.formulation.program import Columns, formulate, linear
 from fairopt.maths.numbers import Floats, Ints, Mask
-from fairopt.problem.rows import Pick, Rows, Tally
+from fairopt.problem.rows import FEW, Pick, Rows, Tally
 from fairopt.solving import highs
 from fairopt.solving.task import Task
 
@@ -98,9 +98,7 @@ def infeasible(task: Task, people: Ints, cell: Ints) -> bool:
 def _in_short_rows(families: Sequence[Rows], people: Ints) -> Mask:
     """Who shares a row with so few others that no sample could stand for them."""
     kept = np.zeros(len(people), bool)
-    for tally in {
-        t for rows in families for _, t in rows.terms if t.member is not None or t.size > FEW
-    }:
+    for tally in {t for rows in families for _, t in rows.terms if not t.coarse}:
         entry, position = tally.entries(people)
         used = tally.weights(entry) != 0
         part = tally.part[entry[used]]
@@ -163,7 +161,11 @@ def _solve(task: Task, columns: Columns, value: Floats) -> Prices:
     breaches = list(model.breach.values())
     model.gain.expr = linear([*zip(value.tolist(), program.x), *((-PENALTY, b) for b in breaches)])
     # Among many short rows a vertex leaves thousands at a net value of zero; the centre does not.
-    central = {"solver": "ipm", "run_crossover": "off"} if len(model.rule) > FEW else {}
+    central = (
+        {"solver": "ipm", "run_crossover": "off", "ipm_iteration_limit": 60}
+        if len(model.rule) > FEW
+        else {}
+    )
     outcome = highs.maximize(model, [*program.x, *breaches], task.watch, relax=None, **central)
     assert outcome is not None
     duals = {}

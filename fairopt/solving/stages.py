@@ -224,18 +224,28 @@ class Stages:
         self._peeled = [*{*self._peeled, *rests}, len(terms) - 1]
         self.x = np.append(x, 0)
 
-    def draw(self, gap: float = 0) -> Settled | None:
-        """Among the solutions that are left, take the one with the lowest lottery tickets."""
+    def draw(self, roughly: bool = False) -> Settled | None:
+        """Among the solutions that are left, take the one with the lowest lottery tickets.
+
+        `roughly` needs a solution in hand, and improves on it only as far as a short search can.
+        """
         core, people = self.core, self.core.columns.person
         loose = np.flatnonzero((core.lower < core.upper)[: len(people)])
-        contested = np.arange(0)
-        if len(loose) or self.x is None:
-            gain = np.zeros(len(core.x))
-            gain[loose] = -SCALE * self.merit.tickets(people[loose])
-            if (best := self._solve(gain, gap=gap * SCALE)) is None:
+        contested, x = np.arange(0), self.x
+        if len(loose) or x is None:
+            luck = np.zeros(len(core.x))
+            luck[loose] = -SCALE * self.merit.tickets(people[loose])
+            short = {"mip_max_nodes": 20, "gap": SCALE / 100}
+            if roughly and x is not None:
+                best = core.maximize(luck, floor=luck @ x + 1e-3, **short)
+            elif (best := self._solve(luck)) is None:
                 return None
-            # The least lucky solution shows whom the lottery decided on.
-            if other := core.relaxation(-gain, gap=max(gap, 0.01) * SCALE):
-                contested = core.changed(best.values, np.rint(other.values))
-        assert self.x is not None
-        return Settled(self.x[: len(people)], contested)
+            x = best.values if best else x
+            # A less lucky solution shows whom the lottery decided on.
+            unlucky = 1e-3 - luck @ x
+            if other := core.relaxation(
+                -luck, floor=unlucky, enough=unlucky if roughly else math.inf, **short
+            ):
+                contested = core.changed(x, np.rint(other.values))
+        assert x is not None
+        return Settled(x[: len(people)], contested)

@@ -60,6 +60,11 @@ class Watch:
         """Note a selection. It is built and checked only if someone asks for the best."""
         self._offers.append(selection)
 
+    def keep(self, selection: Mask) -> None:
+        """Note a selection that is known to meet every rule."""
+        if self._best is None or self.problem.merit.compare(selection, self._best) > 0:
+            self._best = selection
+
     def bound_by(self, rise: float, above: Callable[[], Mask] | None = None) -> None:
         """Note that no selection gains more than `rise` above another, or nobody. This too is put off."""
         if self._whole:
@@ -70,7 +75,8 @@ class Watch:
         while self._rises:
             above, rise = self._rises.popitem()
             self._bound = min(self._bound, rise + (self.gain(above()) if above else 0))
-        return self._bound
+        best = self.best()
+        return self._bound if best is None else max(self._bound, self.gain(best))
 
     def gain(self, selection: Mask) -> float:
         return self.problem.merit.gain(selection, self.problem.merit.unit)
