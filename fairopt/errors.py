@@ -95,7 +95,7 @@ def nearest(word: Any, choices: Iterable[Any]) -> str:
     return f"; known: {some(list(map(repr, names.values())), 12)}" if names else ""
 
 
-def some(items: Sequence[Any], most: int = 5) -> str:
+def some(items: Any, most: int = 5) -> str:
     """The first few items, and a count of the rest."""
     rest = f" and {len(items) - most:,} more" if len(items) > most else ""
     return ", ".join(map(str, items[:most])) + rest

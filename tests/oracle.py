@@ -38,6 +38,10 @@ PAIRS = {
     "equalized_odds": ["true_positive_rate", "false_positive_rate"],
     "conditional_use_accuracy": ["positive_predictive_value", "negative_predictive_value"],
 }
+ALIASES = {
+    "demographic_parity": ["selection_rate"],
+    "predictive_parity": ["positive_predictive_value"],
+}
 
 
 def exact(number):
@@ -67,7 +71,7 @@ def parity(frame, metric, by="group", tolerance=None, ratio=None, against="group
     """A test of whether a set of row positions meets a parity rule."""
     qualified = [exact(q) for q in frame.qualified.tolist()]
     groups = [list(rows) for rows in frame.groupby(by).indices.values()]
-    names = PAIRS.get(metric, ["selection_rate" if metric == "demographic_parity" else metric])
+    names = (PAIRS | ALIASES).get(metric, [metric])
 
     def sums(name, rows, chosen):
         tp, fn = (sum(qualified[i] for i in rows if (i in chosen) == s) for s in (True, False))

@@ -142,9 +142,9 @@ class Audit(Summary):
 
     @cached_property
     def forgone(self) -> Change | None:
-        """The welfare lost against the optimum, solved on first use; None if there is no optimum."""
+        """The welfare lost against the optimum, solved on first use; None if none exists."""
         best = proven(self.result.problem)
-        return best and Change(best, self.result)
+        return Change(best, self.result) if best else None
 
     def cautions(self) -> Iterator[str]:
         if self.expected:

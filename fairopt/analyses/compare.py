@@ -46,7 +46,8 @@ class Comparison(Summary):
 
     def parts(self) -> Iterator[Part]:
         if self.match:
-            yield f"Without rules, greedy and HiGHS select the same {count(len(self.greedy.selected))}."
+            people = count(len(self.greedy.selected))
+            yield f"Without rules, greedy and HiGHS select the same {people}."
         elif self.without_rules.status == "stopped":
             yield "HiGHS was stopped before it could be compared with greedy."
         else:

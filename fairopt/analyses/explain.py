@@ -11,13 +11,13 @@ import numpy as np
 import pandas as pd
 
 from fairopt.analyses.price import Change
+from fairopt.errors import some
 from fairopt.maths.numbers import EXACT
 from fairopt.maths.welfare import utility_worth, worth
 from fairopt.problem.problem import Problem
 from fairopt.problem.result import Result, greedy
 from fairopt.solving.solve import proven, solved
 from fairopt.summary import Part, Summary, cell
-from fairopt.errors import some
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -52,7 +52,7 @@ class Explanation(Summary):
     @cached_property
     def cost(self) -> Change | None:
         """What reversing the outcome would lose, and who would move."""
-        return self.reversal and Change(self.result, self.reversal)
+        return Change(self.result, self.reversal) if self.reversal else None
 
     @property
     def displaced(self) -> pd.Index:

@@ -1,7 +1,5 @@
 """The price of a parity rule against its tolerance."""
 
-import math
-import time
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Executor
 from contextlib import suppress

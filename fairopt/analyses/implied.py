@@ -50,19 +50,17 @@ class ImpliedAlpha(Summary, list):
         self.closest = best.alpha, float(measure) if best.slack > -math.inf else math.nan
 
     def parts(self) -> Iterator[Part]:
-        method = "" if self.exact else " (searched on a grid, as there are other rules)"
         if self:
-            spans = [f"{cell(low)} to {cell(high)}" for low, high in self]
-            where = (
-                ", ".join(spans)
-                if len(spans) <= 4
-                else f"{cell(self[0][0])} to {cell(self[-1][1])}, in {len(spans)} separate spans"
-            )
-            yield f"Welfare alone meets {self.rule} for alpha from {where}{method}."
+            spans = self if len(self) <= 4 else [(self[0][0], self[-1][1])]
+            where = ", ".join(f"{cell(low)} to {cell(high)}" for low, high in spans)
+            where += f", in {len(self)} separate spans" * (len(self) > 4)
+            yield f"Welfare alone meets {self.rule} for alpha from {where}."
         else:
-            reach = "" if math.isinf(self.high) else f" up to {self.high:g}"
-            closest = f"a {self._form} of {cell(self.closest[1])} at alpha {cell(self.closest[0])}"
-            yield f"Welfare alone meets {self.rule} at no alpha{reach}{method}. The closest is {closest}."
+            reach, (alpha, measure) = f" up to {self.high:g}" * (self.high < math.inf), self.closest
+            yield f"Welfare alone meets {self.rule} at no alpha{reach}."
+            yield f"The closest is a {self._form} of {cell(measure)}, at alpha {cell(alpha)}."
+        if not self.exact:
+            yield f"With other rules in force, that comes from a grid up to alpha {self.high:g}."
 
     def facts(self) -> dict[str, Any]:
         closest = dict(zip(("alpha", self._form), self.closest))

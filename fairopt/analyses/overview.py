@@ -47,7 +47,8 @@ class Overview(Summary):
 
     def parts(self) -> Iterator[Part]:
         problem = self.problem
-        yield f"The instance is valid: {count(len(problem), 'candidate', 'candidates')}, alpha {problem.alpha:g}."
+        size = count(len(problem), "candidate", "candidates")
+        yield f"The instance is valid: {size}, alpha {problem.alpha:g}."
         if harmed := int((problem.merit.benefit < 0).sum()):
             yield f"Selection would harm {count(harmed)}: their benefit is negative."
         yield from self._nobody.notes

@@ -89,9 +89,9 @@ class AlphaPath(Summary):
         why = (
             "there are rules"
             if self.problem.rules[1:]
-            else "exact breakpoints were too many or not asked for"
+            else "exact breakpoints are too many or not wanted"
         )
-        return f"This is a grid of {len(self.alphas)} alphas, as {why}; changes between them may be missed."
+        return f"This is a grid of {len(self.alphas)} alphas, as {why}."
 
     def parts(self) -> Iterator[Part]:
         yield self.method()

@@ -12,6 +12,7 @@ import pandas as pd
 from fairopt.errors import InputError
 from fairopt.problem.problem import Problem
 from fairopt.problem.result import Result
+from fairopt.problem.table import Labels
 from fairopt.solving.solve import solve
 from fairopt.summary import Part, Summary, Titled, cell, count
 
@@ -69,8 +70,10 @@ class Change(Summary):
 
     @cached_property
     def by_group(self) -> pd.DataFrame:
+        return self.tabulate(self.constrained.problem.main_groups)
+
+    def tabulate(self, groups: Labels) -> pd.DataFrame:
         """A row a group: its places before and after, and the change in its total benefit."""
-        groups = self.constrained.problem.main_groups
         before, after = (
             result.tabulate(groups) for result in (self.unconstrained, self.constrained)
         )
@@ -116,8 +119,8 @@ class Price(Change):
     def by_rule(self) -> pd.DataFrame:
         """A row a parity rule: its price as the only one, and what dropping it alone saves."""
         problem, rows = self.constrained.problem, {}
-        rules, known = problem.parity_rules, {frozenset(): self.constrained}
-        known[frozenset(rules)] = self.unconstrained
+        rules = problem.parity_rules
+        known = {frozenset(rules): self.unconstrained, frozenset(): self.constrained}
 
         def without(dropped: frozenset) -> Result:
             if dropped not in known:
@@ -140,7 +143,10 @@ class Price(Change):
             ", not proven." if self.status == "stopped" else "."
         )
         yield from super().parts()
-        yield Titled("Places without and with parity", self.by_group)
+        for groups in self.constrained.problem.groupings:
+            yield Titled(
+                f"Places without and with parity, by {groups.title}", self.tabulate(groups)
+            )
         if len(self.constrained.problem.parity) > 1:
             yield Titled("Each parity rule alone", self.by_rule)
 

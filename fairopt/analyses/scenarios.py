@@ -78,7 +78,7 @@ class Scenarios(Summary):
         ]
         yield Titled("The alpha at which each rate is equal in both groups", pd.DataFrame(rows))
         if len(self.models) == 1:
-            yield Titled("Rates against alpha", self._curves(*self.models.values(), 13))
+            yield Titled("Rates against alpha", self._curves(next(iter(self.models.values())), 13))
 
     def facts(self) -> dict[str, Any]:
         return {

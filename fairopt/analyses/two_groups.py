@@ -18,8 +18,7 @@ from fairopt.maths.numbers import Floats
 from fairopt.maths.rates import METRICS, Confusion, Rate
 from fairopt.problem.parity import Parity
 from fairopt.problem.problem import Problem
-from fairopt.problem.settings import Settings
-from fairopt.problem.spec import Number, Proportion, Spec
+from fairopt.problem.spec import Number, Proportion, Spec, checked_alpha
 
 Span = tuple[float, float]
 TOP = 1e6
@@ -181,7 +180,10 @@ class TwoGroups(Spec):
 
 
 def _alpha(alpha: Any) -> float:
-    return Settings(select=0, alpha=alpha).alpha
+    try:
+        return checked_alpha(alpha)
+    except ValueError as error:
+        raise InputError(f"alpha: {error}") from None
 
 
 def _overlap(one: Span, other: Span) -> Span | None:

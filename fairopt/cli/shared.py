@@ -3,7 +3,7 @@
 import functools
 import json
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -68,7 +68,7 @@ def print_json(facts: dict[str, Any]) -> None:
 
 def load(
     path: Path,
-    outputs: dict[tuple[str, ...], Path | None] = {},
+    outputs: Mapping[tuple[str, ...], Path | None] = {},
     also: Iterable[Path | None] = (),
     **changes: Any,
 ) -> Any:
@@ -91,12 +91,12 @@ def draw(result: Any, plot: Path | None) -> None:
         save(result, plot)
 
 
-def present(as_json: bool, main: Any, more: dict[str, Any] = {}, status: str = "") -> None:
+def present(as_json: bool, main: Any, more: Mapping[str, Any] = {}, status: str = "") -> None:
     """Print a result, then `more` results or plain facts; exit with 4 if it was stopped."""
     from fairopt.summary import Summary
 
     if as_json:
-        print_json(main.facts() | more)
+        print_json({**main.facts(), **more})
     else:
         from fairopt.display.terminal import show
 

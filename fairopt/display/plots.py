@@ -20,6 +20,7 @@ from fairopt.analyses.two_groups import TwoGroups
 from fairopt.errors import InputError
 from fairopt.files.disk import replacing
 from fairopt.problem.result import Result, greedy
+from fairopt.problem.table import Labels
 from fairopt.summary import visible
 
 # Okabe and Ito's colours, which stay apart under colour blindness.
@@ -65,16 +66,16 @@ def _draw(result: Any, ax: Any) -> None:
     raise InputError(f"there is no plot for a {type(result).__name__}")
 
 
-def _label(text: Any) -> str:
+def _label(text: Any, most: int = 32) -> str:
     text = visible(str(text))
-    return (text if len(text) <= 32 else text[:31] + "…").replace("$", r"\$")
+    return (text if len(text) <= most else text[: most - 1] + "…").replace("$", r"\$")
 
 
-def _largest(sizes: Any, title: str, ax: Any) -> np.ndarray:
+def _largest(groups: Labels, title: str, ax: Any) -> np.ndarray:
     """The positions of the groups to draw. The title says if that is not all of them."""
-    rest = f" (the {MOST_GROUPS} largest of {len(sizes):,} groups)" * (len(sizes) > MOST_GROUPS)
-    ax.set_title(title + rest, loc="left", fontsize="medium")
-    return np.sort(np.argsort(-np.asarray(sizes), kind="stable")[:MOST_GROUPS])
+    rest = f" (the {MOST_GROUPS} largest of {len(groups):,} groups)" * (len(groups) > MOST_GROUPS)
+    ax.set_title(f"{title}, by {_label(groups.title)}{rest}", loc="left", fontsize="medium")
+    return np.sort(np.argsort(-groups.sizes, kind="stable")[:MOST_GROUPS])
 
 
 def _rows(ax: Any, labels: Sequence[str]) -> None:
@@ -98,7 +99,7 @@ def _legend(ax: Any, handles: Sequence[Any], columns: int = 4) -> None:
 @_draw.register
 def _selection(result: Result, ax: Any) -> None:
     merit, groups = result.problem.merit, result.problem.main_groups
-    shown = _largest(groups.sizes, "Who is selected, by what selection adds to welfare", ax)
+    shown = _largest(groups, "Who is selected", ax)
     value = (
         merit.differential(unit=0 if abs(merit.unit) < 500 else merit.unit)
         if not merit.leximin
@@ -151,7 +152,7 @@ def _selection(result: Result, ax: Any) -> None:
 @_draw.register
 def _change(change: Change, ax: Any) -> None:
     groups = change.constrained.problem.main_groups
-    shown = _largest(groups.sizes, "Share of each group selected", ax)
+    shown = _largest(groups, "Share selected", ax)
     bars = []
     for column, label, colour, shift in (
         ("unconstrained", "without parity", GREY, -0.2),
@@ -169,7 +170,7 @@ def _change(change: Change, ax: Any) -> None:
 @_draw.register
 def _audit(audit: Audit, ax: Any) -> None:
     groups = audit.main.groups
-    shown = _largest(groups.sizes, "Rates by group, with 95% intervals", ax)
+    shown = _largest(groups, "Rates with 95% intervals", ax)
     names, handles = [name for name in HEADLINE_RATES if name in audit.gaps.index], []
     for i, (name, colour, marker) in enumerate(zip(names, COLOURS, "os^D")):
         rates = audit.intervals.loc[name].iloc[shown]
@@ -189,7 +190,7 @@ def _path(path: AlphaPath, ax: Any) -> None:
     rate = path.problem.rates[-1 if len(path.problem.rates) == 2 else 0]
     words = rate.name.replace("_", " ").capitalize()
     rates = path.by_group[rate.name + alone].unstack(sort=False)
-    shown = _largest(path.problem.main_groups.sizes, words + " without parity" * bool(alone), ax)
+    shown = _largest(path.problem.main_groups, words + " without parity" * bool(alone), ax)
     if path.exact:
         rates.loc[path.max_alpha] = rates.iloc[-1]
     handles = []
@@ -219,13 +220,14 @@ def _frontier(frontier: Frontier, ax: Any) -> None:
         ax.yaxis.set_major_formatter(PercentFormatter(1))
     else:
         cost, words = table.equivalent_utility_lost, "Equivalent utility lost"
-    handles = ax.plot(cost, "o-", color=BLUE, markersize=4, label=_label(frontier.rule))
+    handles = ax.plot(cost, "o-", color=BLUE, markersize=4, label=_label(frontier.rule, 60))
     if table.index.min() <= frontier.parity.bound <= table.index.max():
         handles.append(
             ax.axvline(
                 float(frontier.parity.bound), color=GREY, linestyle=":", label=f"{form} in use"
             )
         )
+    ax.set_ylim(bottom=-0.03 * ax.get_ylim()[1])
     ax.set_title(f"{words} to parity", loc="left", fontsize="medium")
     ax.set_xlabel(
         "Largest gap allowed between groups"
@@ -247,7 +249,7 @@ def _curves(model: TwoGroups, metric: str, max_alpha: float, colour: str, ax: An
 
 
 def _two_group_keys(colour: str) -> list[Line2D]:
-    keys = [("majority", "-", ""), ("protected", "--", ""), ("parity begins", "", "o")]
+    keys: Any = [("majority", "-", ""), ("protected", "--", ""), ("parity begins", "", "o")]
     return [
         Line2D([], [], color=colour, label=label, linestyle=line, marker=mark)
         for label, line, mark in keys

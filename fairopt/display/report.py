@@ -23,9 +23,11 @@ from fairopt.analyses.price import Change, price_of
 from fairopt.display.plots import HEADLINE_RATES, figure
 from fairopt.errors import InputError
 from fairopt.files.disk import check_output, replacing
+from fairopt.problem.parity import ParityRule
 from fairopt.problem.problem import Problem
 from fairopt.problem.record import record
 from fairopt.problem.result import Result
+from fairopt.solving.optimum import GAP
 from fairopt.solving.progress import ProgressOption
 from fairopt.solving.solve import solved
 from fairopt.summary import Titled, cell, count, plain, visible
@@ -42,18 +44,20 @@ def report(
     progress: ProgressOption = None,
 ) -> Path:
     """Solve, analyse, and write the report to `path`. It names people only with `names`."""
-    path, shared = Path(path), {"executor": executor, "progress": progress}
+    path = Path(path)
+    shared: dict[str, Any] = {"executor": executor, "progress": progress}
     check_output(path, (".html", ".htm"), problem.table.files)
     result = solved(problem)
     facts: dict[str, Any] = {"problem": problem, "result": result, "audit": audit(problem, result)}
     without = [problem.without(rule) for rule in problem.rules[1:]]
     facts["rules"] = _rules(result, spread(solved, without, executor, progress))
     if problem.parity:
-        facts["price"] = price_of(result)
-        facts["frontier"] = frontier(problem, points=12, **shared)  # type: ignore[arg-type]
+        price = facts["price"] = price_of(result)
+        dearest = price.by_rule.gain_lost.fillna(0).idxmax()
+        facts["frontier"] = frontier(problem, dearest, points=12, **shared)
     with suppress(InputError):  # without positive utilities there is no path, as the report says
         free = problem.without(*problem.parity_rules)
-        facts["path"] = alpha_path(problem, max_alpha=_reach(problem), points=16, **shared)  # type: ignore[arg-type]
+        facts["path"] = alpha_path(problem, max_alpha=_reach(problem), points=16, **shared)
         if problem.parity and not free.rules[1:]:
             facts["implied"] = implied_alpha(problem)
     page = _template().render(
@@ -70,18 +74,28 @@ def _reach(problem: Problem) -> float:
 
 def _rules(result: Result, without: list[Result]) -> pd.DataFrame:
     """A rule binds if the selection would be better without it."""
-    table, merit = (
-        result.checks[["requires", "value"]].rename(columns={"value": "reached"}),
-        result.problem.merit,
-    )
-    effects = []
-    for free in without:
-        change = Change(free, result)
-        noise = result.gap and change.share_of_gain <= result.gap
-        binds = merit.compare(free.mask, result.mask) > 0 and not noise
-        effects.append((binds, _cost(change) if binds else "nothing"))
-    table["binds"], table["cost"] = zip((None, None), *effects)
-    return table.astype({"binds": object}).fillna({"binds": "-", "cost": "-"})
+    problem, rows = result.problem, {}
+    for rule, check, free in zip(problem.rules[1:], result.verdicts[1:], without):
+        change, asks, reached = Change(free, result), check.requires, cell(check.value)
+        if isinstance(rule, ParityRule):
+            asks, reached = _in_words(rule), _percent(check.value)
+        elif asks.endswith("%"):
+            reached = _percent(check.value)
+        within_gap = result.gap and change.share_of_gain <= GAP
+        binds = problem.merit.compare(free.mask, result.mask) > 0 and not within_gap
+        rows[rule.name] = asks, reached, binds, _cost(change) if binds else "nothing"
+    columns = ["asks for", "reached", "binds", "cost"]
+    return pd.DataFrame.from_dict(rows, orient="index", columns=columns).rename_axis("rule")
+
+
+def _in_words(rule: ParityRule) -> str:
+    parity = rule.parity
+    rates = " and ".join(band.rate.name.replace("_", " ") for band in rule.bands)
+    other = "the overall one" if parity.against == "overall" else "any other's"
+    bound = f"{float(100 * parity.bound):g}"
+    if parity.form == "tolerance":
+        return f"each group's {rates} within {bound} percentage points of {other}"
+    return f"each group's {rates} and {other} in a ratio of at least {bound}%"
 
 
 def _cost(change: Change) -> str:

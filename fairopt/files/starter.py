@@ -78,7 +78,7 @@ def draft(table: Table, folder: Path, sheet: str | None) -> str:
             numbers,
         ),
         "# base_offset: 0  # added to every base; from alpha 1 on, utilities must be above 0",
-        "\n# Priority for the worse off: 0 is none, 1 is proportional fairness, inf is worst off first.",
+        "\n# Priority for the worse off: 0 is none, 1 is proportional, inf is worst off first.",
         f"alpha: {1 if base and worst > 0 else 0}",
         "\n# How many to select: 250, 25%, or {min: 0, max: 250}.\nselect: 25%",
         line("group", group, "The groups to report on; [a, b] crosses two columns.", groups),

@@ -127,9 +127,9 @@ def _workbook(path: Path, sheet: str | None, wanted: set[str]) -> Table:
 
     data = io.BytesIO(read_bytes(path, MOST_BYTES))
     try:
-        if zipfile.is_zipfile(data):
-            if sum(part.file_size for part in zipfile.ZipFile(data).infolist()) > MOST_BYTES:
-                raise InputError(f"{path} unpacks to more than {MOST_BYTES / 1e6:,.0f} MB")
+        parts = zipfile.ZipFile(data).infolist() if zipfile.is_zipfile(data) else []
+        if sum(part.file_size for part in parts) > MOST_BYTES:
+            raise InputError(f"{path} unpacks to more than {MOST_BYTES / 1e6:,.0f} MB")
         data.seek(0)
         book = CalamineWorkbook.from_filelike(data)
         names = [name for name in book.sheet_names if sheet is None or fold(name) == fold(sheet)]

@@ -199,7 +199,7 @@ class Merit:
     def surplus(self, one: Mask, other: Mask) -> Counter[Decimal]:
         """How many more people have each utility under one selection than under another."""
         surplus: Counter[Decimal] = Counter()
-        for person in np.flatnonzero(one != other):
+        for person in np.flatnonzero(one != other).tolist():
             (before, after), side = self.levels(person), 1 if one[person] else -1
             surplus[after] += side
             surplus[before] -= side

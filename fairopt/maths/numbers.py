@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
-Ints = NDArray[np.integer]
+# NumPy's stubs lose track of dtypes through bincount and the like, so these two only inform.
+Floats = NDArray[Any]
+Ints = NDArray[Any]
 Mask = NDArray[np.bool_]
 
 # Wide enough to add any doubles without rounding, and to hold their powers.

@@ -75,7 +75,8 @@ def welfare(utility: Floats, alpha: float) -> float:
     if math.isinf(alpha):
         return float(utility.min())
     with np.errstate(all="ignore"):
-        worths = np.log(utility) if alpha == 1 else utility ** (1 - alpha) / (1 - alpha)
+        t = float(1 - decimal(alpha))
+        worths = utility**t / t if t else np.log(utility)
         return float(worths.sum())
 
 

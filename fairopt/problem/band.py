@@ -14,7 +14,6 @@ from fairopt.maths.rates import Confusion, Rate, effect
 from fairopt.problem.rows import Link, Numbers, Pick, Rows, Tally, Unknowns
 from fairopt.problem.table import Labels
 
-QS = (4, 16)
 Span = tuple[Fraction, Fraction]
 ANY_LEVEL: Span = (Fraction(0), Fraction(1))
 
@@ -38,8 +37,9 @@ class Counter:
     def _qualified_in_group(self) -> np.ndarray:
         if not self.both.whole:
             return self._exact(Pick(np.arange(len(self.groups.codes))), self.both)
-        weights = self.qualified and self.qualified.values
-        totals = self.groups.sizes if weights is None else np.bincount(self.groups.codes, weights)
+        totals = self.groups.sizes
+        if self.qualified:
+            totals = np.bincount(self.groups.codes, self.qualified.values)
         return np.array([Fraction(total) for total in totals.tolist()], object)
 
     def _exact(self, pick: Pick, tally: Tally) -> np.ndarray:
@@ -68,7 +68,7 @@ class Sums(NamedTuple):
     terms: Sequence[tuple[Any, Tally]]
     start: Any
 
-    def __mul__(self, factor: Any) -> "Sums":  # type: ignore[override]
+    def __mul__(self, factor: Any) -> "Sums":
         return Sums([(factor * c, tally) for c, tally in self.terms], factor * self.start)
 
     def __sub__(self, other: "Sums") -> "Sums":
@@ -194,10 +194,11 @@ class Band:
         sets = [(name, sums, self.compared, self.edges)]
         if self.overall:
             exactly = (Fraction(1), Fraction(0))
-            sets.append((f"{name} overall", self._pooled, np.True_, (exactly, exactly)))
+            sets.append((f"{name} overall", self._pooled, np.array([True]), (exactly, exactly)))
         # L is counted in people, so that the solver's tolerance on it is a small part of one.
         scale = len(self.counter.groups.codes)
-        level = Unknowns(*(np.array([float(end) * scale]) for end in span), np.array([False]))
+        least, most = np.array([span], float).T * scale
+        level = Unknowns(least, most, np.array([False]))
         for name, (above, below), compared, edges in sets:
             rising, falling = below.split(near if self.rate.moves else None)
             there = below.start - rising.start - falling.start
@@ -208,7 +209,7 @@ class Band:
                 if self.rate.moves or span != ANY_LEVEL:
                     yield (above - below * low).rows(f"{name}, {side} edge", side, compared)
                 if near is not None or not self.rate.moves:
-                    # L·D = L·D(near) + L·(what D rises) + L·(what it falls), and L lies in the span.
+                    # L·D = L·D(near) + L·(D's rise) + L·(its fall), with L in the span.
                     rest = above - rising * low - falling * high - Sums([], intercept * there)
                     weight, parts = Numbers((-slope * there).astype(float) / scale), len(there)
                     link = Link(level, Tally(np.arange(parts), parts, weight, np.zeros(parts, int)))
@@ -230,7 +231,7 @@ class Band:
             len(self.counter.groups.codes),
         )
         edges = [slope * level + intercept for slope, intercept in self.edges]
-        for p_q in sorted({edge.limit_denominator(most) for edge in edges for most in QS}):
+        for p_q in sorted({edge.limit_denominator(most) for edge in edges for most in (6, 60)}):
             reach, each = np.full(groups, 2.0 * p_q.denominator * people), np.arange(groups)
             link = Link(Unknowns(-reach, reach, reach > 0), Tally(each, groups, None, each))
             terms = (above * p_q.denominator - below * p_q.numerator).terms

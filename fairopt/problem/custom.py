@@ -58,7 +58,7 @@ class Variables(pd.Series):
     def __ge__(self, other: Any) -> pd.Series:
         return self._compare(other, operator.ge)
 
-    def __eq__(self, other: Any) -> pd.Series:  # type: ignore[override]
+    def __eq__(self, other: Any) -> pd.Series:
         return self._compare(other, operator.eq)
 
 
@@ -134,7 +134,10 @@ def _linear(name: str, relation: Any) -> Iterator[tuple[Any, list, list, Any]]:
 
 
 def read(
-    name: str, relations: Iterable[Any], x: Sequence[Any], unknowns: Unknowns | None = None
+    name: str,
+    relations: Iterable[Any],
+    x: Sequence[Any] | np.ndarray,
+    unknowns: Unknowns | None = None,
 ) -> Rows:
     """Pyomo relations over the people's variables `x`, and a user's own `unknowns`, as rows."""
     index = {

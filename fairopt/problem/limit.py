@@ -116,7 +116,7 @@ class Limit(Spec):
         with faults.at("per"):
             if self.per is not None:
                 labels = table.labels(self.per)
-                part, size = labels.codes, len(labels)  # type: ignore[assignment]
+                part, size = labels.codes, len(labels)
         for column, wanted in self.where.items():
             with faults.at("where", column):
                 matches = _matches(table, column, wanted)

@@ -1,6 +1,8 @@
 """Numbers as people write them: with a decimal comma, thousands separators or a currency."""
 
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 CURRENCY = r"(?:(?:US|R|A|C)?\p{Sc}|USD|EUR|GBP|CHF|CAD|AUD|JPY|INR|SEK|NOK|DKK|PLN|kr\.?|zł)"
 SPACE = "[\\s\u00a0\u202f\u2009]"
@@ -24,9 +26,6 @@ def bare(text: pd.Series) -> pd.Series:
 
 
 def replace(text: pd.Series, pattern: str, replacement: str) -> pd.Series:
-    import pyarrow as pa
-    import pyarrow.compute as pc
-
     replaced = pc.replace_substring_regex(pa.array(text), pattern, replacement)
     return pd.Series(replaced, text.index, "str")
 

@@ -45,7 +45,7 @@ class Parity(Spec):
     min_group_size: Whole = Field(0, description="Smaller groups are left out of the rule.")
     name: Name | None = Field(None, description="What results call the rule.")
 
-    def __init__(self, metric: str | None = None, **keys: Any) -> None:
+    def __init__(self, /, metric: str | None = None, **keys: Any) -> None:
         super().__init__(**keys if metric is None else {"metric": metric, **keys})
 
     @model_validator(mode="after")
@@ -116,8 +116,9 @@ class ParityRule(Rule):
             & ~small
             for band in self.bands
         }
+        names = np.array(counter.groups.text)
         notes = [
-            f"{self.name} leaves out {some(np.array(counter.groups.text)[out].tolist(), 20)}: {why}."
+            f"{self.name} leaves out {some(names[out].tolist(), 20)}: {why}."
             for why, out in reasons.items()
             if out.any()
         ]

@@ -125,7 +125,7 @@ class Problem:
                 if self.ids is not None and (ids := getattr(settings, name)):
                     named[name] = np.unique(self.locate(ids))
                     yield Pins(name, (name,), named[name], name == "include")
-        if len(named) == 2 and len(both := np.intersect1d(*named.values())):
+        if len(named) == 2 and len(both := np.intersect1d(named["include"], named["exclude"])):
             faults.append(Fault(f"also in include: {some(self.ids[both])}", ("exclude",)))
 
     def locate(self, ids: Any) -> Ints:
@@ -198,7 +198,7 @@ class Problem:
         """A copy of the table, with numbers where a file had numbers."""
         return self.table.typed(keep=[self.settings.id or "id"])
 
-    def replace(self, **changes: Any) -> "Problem":
+    def replace(self, /, **changes: Any) -> "Problem":
         """The same problem with other values for some keywords."""
         candidates = changes.pop("candidates", self.table)
         other = Problem(candidates, **self.settings.keys_given() | changes)
@@ -213,7 +213,7 @@ class Problem:
         """The same problem with some of its rules dropped."""
         keys = {rule.key for rule in rules}
         changes: dict[str, Any] = {
-            key[0]: {} if key == ("select",) else () for key in keys if len(key) == 1
+            str(key[0]): {} if key == ("select",) else () for key in keys if len(key) == 1
         }
         for name in ("parity", "constraints"):
             changes[name] = [r for i, r in enumerate(getattr(self, name)) if (name, i) not in keys]
@@ -232,7 +232,8 @@ class Problem:
 
     def __repr__(self) -> str:
         rules = "; ".join(rule.name for rule in self.rules[1:]) or "none"
-        return f"Problem({len(self):,} candidates, select {self.select}, alpha {self.alpha:g}, rules: {rules})"
+        settings = f"select {self.select}, alpha {self.alpha:g}"
+        return f"Problem({len(self):,} candidates, {settings}, rules: {rules})"
 
 
 def _table(candidates: Any) -> Table:

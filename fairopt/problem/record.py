@@ -52,7 +52,7 @@ def fingerprint(problem: Problem) -> str:
     for name, column in sorted(problem.table.used.items()):
         if isinstance(column, Labels):
             digest.update(lines(sorted(column.text)))
-            values = np.argsort(np.argsort(column.text))[column.codes]
+            values: Any = np.argsort(np.argsort(column.text))[column.codes]
         else:
             values = column.values
         digest.update(name.encode() + (values[order] + 0.0).astype("<f8").tobytes())

@@ -11,7 +11,6 @@ import pandas as pd
 
 from fairopt.maths import welfare
 from fairopt.maths.numbers import Ints, Mask
-from fairopt.maths.rates import RATES
 from fairopt.problem.problem import Problem
 from fairopt.problem.record import record
 from fairopt.problem.rows import Pick, cells

@@ -209,7 +209,7 @@ class Rows:
 
 def cells(families: Sequence[Rows], people: Ints) -> Ints:
     """A number for each of `people`, shared by those whom the rows cannot tell apart."""
-    cell = np.zeros(len(people), np.intp)
+    cell: Ints = np.zeros(len(people), np.intp)
     for tally in dict.fromkeys(tally for rows in families for _, tally in rows.terms):
         codes = []
         if tally.member is not None:

@@ -46,7 +46,7 @@ class Spec(BaseModel):
     def keys_given(self) -> dict[str, Any]:
         return {name: value for name, value in self if name in self.model_fields_set}
 
-    def replace(self, **changes: Any) -> Any:
+    def replace(self, /, **changes: Any) -> Any:
         return type(self)(**self.keys_given() | changes)
 
 
@@ -65,7 +65,8 @@ def number(value: Any) -> int | float | Decimal | Fraction:
         value = Decimal(text)
     if isinstance(value, bool) or not isinstance(value, numbers.Real | Decimal):
         raise ValueError(f"expected a number such as 1250.5, not {show(value)}")
-    if value != value or not abs(value) < LARGEST:
+    size: Any = abs(value)
+    if value != value or size >= LARGEST:
         raise ValueError(f"expected a finite number below {LARGEST:g}, not {value}")
     exact = fraction(value)
     if exact.denominator == 1:
@@ -103,7 +104,7 @@ def _whole(value: Any) -> int:
     return result
 
 
-def _alpha(value: Any) -> float:
+def checked_alpha(value: Any) -> float:
     if isinstance(value, str | float) and str(value).lower() in ("inf", ".inf", "infinity"):
         return math.inf
     if not 0 <= (result := float(number(value))) <= 1e6:
@@ -143,7 +144,7 @@ Number = Annotated[Any, PlainValidator(number), json_types("number", "string")]
 Amount = Annotated[Any, PlainValidator(_amount), json_types("number", "string")]
 Proportion = Annotated[Any, PlainValidator(_proportion), json_types("number", "string")]
 Whole = Annotated[int, PlainValidator(_whole), json_types("integer")]
-Alpha = Annotated[float, PlainValidator(_alpha), json_types("number", "string")]
+Alpha = Annotated[float, PlainValidator(checked_alpha), json_types("number", "string")]
 Name = Annotated[Any, PlainValidator(_name), json_types("string", "integer")]
 Names = Annotated[Any, PlainValidator(_names), json_types("string", "array", "null")]
 Ids = Annotated[tuple, PlainValidator(_ids), json_types("array", "string", "integer", "null")]

@@ -34,7 +34,7 @@ def rows_at(problem: Problem, spans: Spans, near: Mask | None = None) -> list[Ro
 
 @dataclass
 class Piece:
-    """The best selection for some spans, and the least and most level that it needs of each band."""
+    """The best selection for some spans, and the levels that it needs of each band."""
 
     merit: Merit
     spans: Spans
@@ -128,10 +128,10 @@ class Search:
                     max(p.answer.slack for p in [piece, *pieces]), above=selection.view
                 )
             points = {band: _between(*sorted(need)) for band, need in piece.needs.items()}
-            if turn.bit_count() == 1 and (turn > 2 or not self.best):
-                # At one level a band is exact, which gives a selection to beat.
-                if pinned := {b: (points[b], points[b]) for b in self.moving if not b.overall}:
-                    self._solve(piece.spans | pinned, selection)
+            pinned = {b: (points[b], points[b]) for b in self.moving if not b.overall}
+            if pinned and turn.bit_count() == 1 and (turn > 2 or not self.best):
+                # At one level a band is exact, which now and then gives a selection to beat.
+                self._solve(piece.spans | pinned, selection)
             low, high = piece.spans.get(band, ANY_LEVEL)
             for half in pairwise([low, points[band], high]):
                 for part in self._solve(piece.spans | {band: half}, selection):
@@ -141,7 +141,7 @@ class Search:
         """The piece of these spans, if it is left to split; one that meets the rules competes."""
         task, self.solved = self.task, self.solved + 1
         if spans:
-            beat = self.best and self.best.answer.selection
+            beat = self.best.answer.selection if self.best else None
             task = replace(task, families=rows_at(task.problem, spans, near), beat=beat)
         with self.watch.in_part() if spans else nullcontext():
             answer = counts.by_counts(task) if self.counting else weights.by_weights(task)

@@ -116,7 +116,7 @@ def tightest(
 
     def reach(bound: Decimal) -> Fraction | None:
         result = trials.solve(amended(problem, rule, **{form: sign * bound}))
-        measure = result and rule.measure(result.pick)
+        measure = rule.measure(result.pick) if result else None
         return None if measure is None else sign * measure
 
     if (works := reach(Decimal(1) if sign > 0 else Decimal("-1e-9"))) is None:
@@ -152,7 +152,7 @@ def _nearest_end(
 
     def reach(value: Decimal) -> Fraction | None:
         result = trials.solve(amended(problem, rule, **{end: text(value)}))
-        return result and min(Fraction(value), reached(result))
+        return min(Fraction(value), reached(result)) if result else None
 
     def reached(result: Result) -> Fraction:
         value = sign * rule.reached(result.pick, end)

@@ -1,8 +1,6 @@
 """A model over some columns, whose integer solutions obey its rows in exact arithmetic."""
 
-import math
 from collections.abc import Callable, Iterable, Sequence
-from fractions import Fraction
 from typing import Any
 
 import numpy as np
@@ -10,13 +8,12 @@ import pyomo.core as pyo
 
 from fairopt.errors import StoppedError
 from fairopt.formulation.program import Columns, formulate, linear
-from fairopt.maths.numbers import Floats, Ints, Mask
-from fairopt.problem.rows import Pick, Rows, Tally
+from fairopt.maths.numbers import Floats, Mask
+from fairopt.problem.rows import Pick, Rows
 from fairopt.solving import highs
+from fairopt.solving.digits import spell_out
 from fairopt.solving.highs import Outcome
 from fairopt.solving.watch import Watch
-
-DIGIT = 1 << 12  # small enough that the solver's tolerance cannot hide a whole unit
 
 
 class Core:
@@ -34,7 +31,7 @@ class Core:
         counts: Rows | None = None,
     ) -> None:
         self.families, self.columns, self.watch = families, columns, watch
-        self.selection = selection
+        self._selection, self._cuts = selection, counts is None
         self.program = formulate([*families, counts] if counts else families, columns)
         self.model = self.program.model
         # Whole counts for the rules nearly always bring whole cells and people at no cost in
@@ -54,26 +51,19 @@ class Core:
         self.unknowns: dict[Any, Floats] = {}
         self._spelled: set[tuple[Rows, int]] = set()
 
+    def selection(self, x: Floats) -> Mask:
+        assert self._selection
+        return self._selection(np.rint(x[: len(self.program.x)]))
+
     def start(self) -> Mask:
         """The selection with every column at zero."""
-        assert self.selection
-        return self.selection(np.zeros(len(self.program.x)))
-
-    def changed(self, x: Floats, other: Floats) -> Ints:
-        """The people whom two solutions treat differently."""
-        assert self.selection
-        people = len(self.program.x)
-        return np.flatnonzero(self.selection(x[:people]) != self.selection(other[:people]))
+        return self.selection(np.zeros(len(self.x)))
 
     def add_integer(self, lower: float, upper: float) -> int:
-        self.x.append(self._integer(lower, upper))
+        self.x.append(self.model.carry.add())
+        self.x[-1].bounds = lower, upper
         self.lower, self.upper = np.append(self.lower, lower), np.append(self.upper, upper)
         return len(self.x) - 1
-
-    def _integer(self, lower: float, upper: float) -> Any:
-        variable = self.model.carry.add()
-        variable.bounds = lower, upper
-        return variable
 
     def fix(self, which: Mask, values: Floats) -> None:
         for j in np.flatnonzero(which & (self.lower < self.upper)):
@@ -84,11 +74,11 @@ class Core:
         return linear(zip(weights.tolist(), self.x))
 
     def relaxation(self, gain: Floats, **options: Any) -> Outcome | None:
-        """The best solution that the solver's tolerances allow: good for bounds, not for answers."""
+        """The best that the solver's tolerances allow: good for bounds, not for answers."""
         self.model.gain.expr = self.sum(gain)
-        options = {"relax": self._relaxed[-1]} | options
+        options.setdefault("relax", self._relaxed[-1])
         asked = [*self.x, *(v for variables in self.program.unknowns.values() for v in variables)]
-        outcome = highs.maximize(self.model, asked, self.watch, **options)
+        outcome = highs.maximize(self.model, asked, self.watch, cuts=self._cuts, **options)
         if outcome is None:
             return None
         x, rest = np.split(outcome.values, [len(self.x)])
@@ -109,8 +99,8 @@ class Core:
         return None
 
     def _offer(self, values: Floats) -> None:
-        if selection := self.selection:
-            self.watch.offer(lambda: selection(np.rint(values[: len(self.program.x)])))
+        if self._selection:
+            self.watch.offer(lambda: self.selection(values))
 
     def _obeys_rows(self, x: Floats) -> bool:
         """Check in exact arithmetic, and restate each broken row so that it cannot break again."""
@@ -122,7 +112,7 @@ class Core:
                 if (rows, row) in self._spelled:
                     raise StoppedError(f"HiGHS cannot keep to {rows.name} exactly.")
                 self._spelled.add((rows, row))
-                self._spell_out(rows, row)
+                spell_out(self.program, self.columns, rows, row)
             obeys &= not broken
         return obeys
 
@@ -136,31 +126,6 @@ class Core:
             return []
         values = Pick(np.arange(len(unknowns.lower)), np.rint(self.unknowns[unknowns]))
         return np.intersect1d(exact, rows.broken(*picks, unknowns=values)).tolist()
-
-    def _spell_out(self, rows: Rows, row: int) -> None:
-        """State a row digit by digit, in small integers with carries, as long addition does."""
-        sources = [(c, tally, self.columns.person, self.program.x) for c, tally in rows.terms]
-        if rows.link:
-            variables = self.program.unknowns[rows.link.unknowns]
-            sources.append((1, rows.link.tally, np.arange(len(variables)), variables))
-        terms = [term for source in sources for term in _exact_terms(row, *source)]
-        used = rows.exact_activity(np.array([row]), *self.columns.given)[0]
-        for sign, bounds in zip((-1, 1), rows.exact_bounds):
-            if abs(bounds[row]) != math.inf:
-                numbers = [sign * n for n in (bounds[row] - used, *(w for w, _ in terms))]
-                common = math.lcm(*(number.denominator for number in numbers))
-                bound, *weights = (int(number * common) for number in numbers)
-                self._at_most(weights, [variable for _, variable in terms], bound)
-
-    def _at_most(self, weights: list[int], variables: list[Any], bound: int) -> None:
-        reach = 2 + sum(max(math.inf if b is None else abs(b) for b in v.bounds) for v in variables)
-        carried: list[tuple[int, Any]] = []
-        while max(map(abs, weights), default=0) > DIGIT:
-            carry = self._integer(-reach, reach)
-            digits = [(weight % DIGIT, variable) for weight, variable in zip(weights, variables)]
-            self.model.added.add(linear([*digits, *carried, (-DIGIT, carry)]) <= bound % DIGIT)
-            weights, bound, carried = [w // DIGIT for w in weights], bound // DIGIT, [(1, carry)]
-        self.model.added.add((None, linear([*zip(weights, variables), *carried]), bound))
 
     def _survives_rounding(self, x: Floats) -> bool:
         """Whether a user's continuous variables still find values once the integers are whole."""
@@ -186,7 +151,7 @@ class Core:
         return survives
 
     def differs(self, sums: Iterable[tuple[Any, float, float, float]], block: Any) -> Any:
-        """An expression that can reach 1 only if some (sum, value, least, most) leaves its value."""
+        """An expression that reaches 1 only if some (sum, value, least, most) leaves its value."""
         moves = []
         for total, value, least, most in sums:
             if least < value < most:
@@ -198,14 +163,3 @@ class Core:
             else:
                 moves.append(total - least if value == least else most - total)
         return pyo.quicksum(moves)
-
-
-def _exact_terms(
-    row: int, coefficient: Fraction | int, tally: Tally, members: Any, variables: list[Any]
-) -> list[tuple[Fraction, Any]]:
-    entry, position = tally.entries(members)
-    inside = tally.part[entry] == row % tally.size
-    weights = tally.exact_weights(entry[inside])
-    return [
-        (coefficient * Fraction(w), variables[j]) for w, j in zip(weights, position[inside]) if w
-    ]

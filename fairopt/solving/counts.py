@@ -35,8 +35,9 @@ def by_counts(task: Task) -> Answer | None:
         stages = Stages(_core(task, ladder, blocks, cut), merit)
         far = np.zeros(len(blocks.cell), bool)
         if stages.narrow:  # a glance may show that the cut is too far off to be worth a proof
-            if (x := stages.glance(task.beat)) is None:
+            if (glance := stages.glance(task.beat)) is None:
                 return None
+            x = glance
             last = blocks.first + np.trunc(x * (1 - 1e-9)).astype(int)
             far = ladder.key[last] != ladder.key[blocks.first]
         if not far.any():

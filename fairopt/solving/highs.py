@@ -19,18 +19,18 @@ from fairopt.maths.numbers import Floats
 from fairopt.solving.watch import Watch
 
 Status = highspy.HighsModelStatus
-OPTIONS = {
+OPTIONS: dict[str, Any] = {
     "output_flag": False,
     "threads": 1,
     "presolve": "off",  # slow on few rows and many columns, and it has given wrong optima
     "mip_rel_gap": 0.0,
     "mip_feasibility_tolerance": 1e-7,
     "mip_heuristic_run_feasibility_jump": False,
-    "mip_pool_soft_limit": 1,  # cuts gain little on these models, and take most of the time
-    "mip_allow_cut_separation_at_nodes": False,
     "mip_detect_symmetry": False,
     "mip_allow_restart": False,
 }
+# Where rules only count, cuts gain little and take most of the time.
+FEW_CUTS: dict[str, Any] = {"mip_pool_soft_limit": 1, "mip_allow_cut_separation_at_nodes": False}
 NEGLIGIBLE = 3e-8  # of a row's largest coefficient
 
 
@@ -101,9 +101,10 @@ def maximize(
     enough: float = math.inf,
     found: Callable[[Floats], None] | None = None,
     bounded: Callable[[float], None] | None = None,
+    cuts: bool = False,
     **options: Any,
 ) -> Outcome | None:
-    """Solve for `model.gain`; None if no solution gains more than `floor`, or a node limit came first.
+    """Solve for `model.gain`; None if nothing above `floor` is found.
 
     The variables in `relax` are taken as continuous; None relaxes every variable and gives
     duals. The search ends within `gap` of the optimum, or on reaching `enough`. On the way,
@@ -122,8 +123,8 @@ def maximize(
     cost[matrix.objective[0]] = matrix.objective[1]
     if integer.any():
         options |= {"mip_abs_gap": gap, "objective_bound": -floor, "objective_target": -enough}
-    highs = highspy.Highs()
-    for name, value in (OPTIONS | options).items():
+    highs: Any = highspy.Highs()
+    for name, value in (OPTIONS | options | ({} if cuts else FEW_CUTS)).items():
         _require(highs.setOptionValue(name, value) == highspy.HighsStatus.kOk, f"refused {name}")
     starts = np.searchsorted(matrix.row, np.arange(len(matrix.lower) + 1)).astype(np.int32)
     passed = highs.passModel(

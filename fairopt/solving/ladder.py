@@ -60,7 +60,7 @@ class Ladder:
                 self.people[run] = order(self.people[run])
 
     def blocks(self, cut: Ints, width: Ints, step: Ints | int = 1) -> Blocks:
-        """Around each cell's cut, `width` blocks of `step` people each way, then ever longer ones."""
+        """Each way from a cell's cut, `width` blocks of `step` people, then ever longer ones."""
         cells, firsts, sizes = [], [], []
         for cell, each in enumerate(np.broadcast_to(step, len(cut))):
             for sign, room in ((-1, cut[cell]), (1, self.sizes[cell] - cut[cell])):
@@ -77,8 +77,8 @@ class Ladder:
     def columns(self, blocks: Blocks, at: Ints, cut: Ints, given: Pick) -> Columns:
         """The blocks as changes to the cut, each priced as its member at position `at`."""
         counted = Pick(self.people[self.starts], cut.astype(float))
-        ends = np.minimum(blocks.size, 0), np.maximum(blocks.size, 0)
-        return Columns(self.people[at], *(end.astype(float) for end in ends), (given, counted))
+        lower, upper = np.minimum(blocks.size, 0.0), np.maximum(blocks.size, 0.0)
+        return Columns(self.people[at], lower, upper, (given, counted))
 
     def counts(self, blocks: Blocks, people: int) -> Rows:
         """Rows without bounds, which give each cell an integer count."""

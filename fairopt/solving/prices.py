@@ -6,6 +6,7 @@ Any prices give a valid bound on the gain. Good ones give a tight one, and show 
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pyomo.core as pyo
@@ -13,7 +14,7 @@ from pyomo.repn import generate_standard_repn
 
 from fairopt.formulation.program import Columns, formulate, linear
 from fairopt.maths.numbers import Floats, Ints, Mask
-from fairopt.problem.rows import FEW, Pick, Rows, Tally
+from fairopt.problem.rows import FEW, Pick, Rows, Tally, Unknowns
 from fairopt.solving import highs
 from fairopt.solving.task import Task
 
@@ -24,7 +25,7 @@ PENALTY = 1e6  # for breaking a row by one person's worth; it keeps every sample
 
 @dataclass
 class Prices:
-    """What a unit more of each row would gain, with the LP's selection and whether it fell short."""
+    """What a unit more of each row gains, the LP's selection, and whether that breaks a row."""
 
     duals: dict[Rows, Floats]
     x: Floats
@@ -32,7 +33,7 @@ class Prices:
 
     def charge(self, families: Sequence[Rows], people: Ints) -> Floats:
         """What each of `people` uses of the rows, at these prices."""
-        by_tally: dict[Tally, Floats] = defaultdict(float)  # type: ignore[arg-type]
+        by_tally: dict[Tally, Any] = defaultdict(float)
         for rows in families:
             for coefficient, tally in rows.terms:
                 dual = (
@@ -48,7 +49,8 @@ class Prices:
 
     def allowance(self, families: Sequence[Rows], *picks: Pick) -> float:
         """The most that what `picks` leave unused of the rows is worth, at these prices."""
-        worth, on_unknowns = 0.0, defaultdict(float)  # type: ignore[var-annotated]
+        worth: Any = 0.0
+        on_unknowns: dict[Unknowns, Any] = defaultdict(float)
         for rows in families:
             dual, (used, noise), (lower, upper) = (
                 self.duals[rows],
@@ -82,7 +84,7 @@ def estimate(task: Task, people: Ints, value: Floats, cell: Ints) -> Prices:
         prices = _close_in(task, people, value, cell, kept, size)
         net = value - prices.charge(task.families, people)
         regret = np.maximum(net, 0).sum() - net @ prices.x
-        if regret <= 1e-7 * max(abs(value) @ prices.x, PENALTY * 1e-6) or size >= (~kept).sum():
+        if regret <= 1e-7 * max(float(abs(value) @ prices.x), 1) or size >= (~kept).sum():
             return prices
         size *= SHRINK
 
@@ -161,7 +163,7 @@ def _solve(task: Task, columns: Columns, value: Floats) -> Prices:
     breaches = list(model.breach.values())
     model.gain.expr = linear([*zip(value.tolist(), program.x), *((-PENALTY, b) for b in breaches)])
     # Among many short rows a vertex leaves thousands at a net value of zero; the centre does not.
-    central = (
+    central: dict[str, Any] = (
         {"solver": "ipm", "run_crossover": "off", "ipm_iteration_limit": 60}
         if len(model.rule) > FEW
         else {}

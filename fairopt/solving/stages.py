@@ -15,7 +15,7 @@ import numpy as np
 import pyomo.core as pyo
 
 from fairopt.errors import StoppedError
-from fairopt.formulation.program import linear
+from fairopt.formulation.program import Sum, linear
 from fairopt.maths.merit import Merit
 from fairopt.maths.numbers import EXACT, Floats, Ints, Mask
 from fairopt.solving.core import Core
@@ -36,7 +36,7 @@ class Settled(NamedTuple):
 
 
 class Stage(NamedTuple):
-    """The terms' `values` and the `blur` as shares of the largest term, with what the solver saw."""
+    """The terms' `values` and the `blur` as shares of the largest, and what the solver saw."""
 
     values: Floats
     gain: Floats
@@ -75,10 +75,10 @@ class Stages:
     @property
     def narrow(self) -> bool:
         """Whether one stage sees every differential."""
-        return self._live().any() and not self.terms.leximin and not self._wide()
+        return bool(self._live().any()) and not self.terms.leximin and not self._wide()
 
     def glance(self, beat: Mask | None) -> Floats | None:
-        """The first stage's solution alone; None if there is none as good as the selection `beat`."""
+        """The first stage's solution alone; None if none is as good as the selection `beat`."""
         self._ahead = self._stage(whole=True, beat=beat)
         return self._ahead and self._ahead.best.values
 
@@ -156,7 +156,8 @@ class Stages:
         return True
 
     def _sums(self, which: Mask) -> dict[int, Any]:
-        terms, sums = self.terms, {}  # type: ignore[var-annotated]
+        terms = self.terms
+        sums: dict[int, Sum] = {}
         for k in np.flatnonzero(which[terms.term]):
             sums.setdefault(terms.term[k], []).append(
                 (terms.weight[k], self.core.x[terms.column[k]])
@@ -205,7 +206,8 @@ class Stages:
         digits = np.zeros(len(terms))
         with localcontext(EXACT):
             values = {
-                t: terms.exact[t]() for t in np.flatnonzero(terms.live & (terms.size > top - 15))
+                t: terms.exact[t]()
+                for t in np.flatnonzero(terms.live & (terms.size > top - 15)).tolist()
             }
             step = Decimal(1).scaleb(max(values.values()).adjusted() - DIGITS)
             digits[list(values)] = [round(value / step) for value in values.values()]
@@ -241,11 +243,12 @@ class Stages:
             elif (best := self._solve(luck)) is None:
                 return None
             x = best.values if best else x
+            assert x is not None
             # A less lucky solution shows whom the lottery decided on.
             unlucky = 1e-3 - luck @ x
             if other := core.relaxation(
                 -luck, floor=unlucky, enough=unlucky if roughly else math.inf, **short
             ):
-                contested = core.changed(x, np.rint(other.values))
+                contested = np.flatnonzero(core.selection(x) != core.selection(other.values))
         assert x is not None
         return Settled(x[: len(people)], contested)

@@ -66,7 +66,7 @@ class Watch:
             self._best = selection
 
     def bound_by(self, rise: float, above: Callable[[], Mask] | None = None) -> None:
-        """Note that no selection gains more than `rise` above another, or nobody. This too is put off."""
+        """Note that no selection gains more than `rise` above another, or above selecting none."""
         if self._whole:
             self._rises[above] = min(rise, self._rises.get(above, math.inf))
 

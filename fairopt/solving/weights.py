@@ -119,7 +119,7 @@ class Search:
             self.task.watch.bound_by(bound * self.scale.in_watch_units, above=guess.view)
 
     def _close_the_gap(self, ceiling: Ceiling | None) -> Answer | None:
-        """Without a ceiling, the core is everyone."""
+        """Widen the core and deepen its search until the bounds meet. No ceiling: core is all."""
         task, scale, best, nodes = self.task, self.scale, None, NODES
         guess, bound = (ceiling.guess, ceiling.everywhere) if ceiling else (task.ranked, math.inf)
         width = max(CORE // (2 * ceiling.cells), 3) if ceiling else 0
@@ -131,27 +131,28 @@ class Search:
             outside = (
                 ceiling.outside(width) if ceiling and len(people) < len(self.people) else -math.inf
             )
-            wide_enough = outside == -math.inf or outside < gain + tolerance
-            core = _core(task.only(people, guess), people)
-            if wide_enough and not task.gap:
-                return _exactly(core, task)
-            if task.gap or gain == -math.inf or len(people) < 4 * CORE:
-                found, inside = self._improve(
-                    core, guess, (gain, bound), tolerance, None if wide_enough else nodes
-                )
-                if found:
-                    best, gain = found, scale.lead(found.selection, guess)
-                    tolerance = scale.tolerance(found.selection)
-                bound = min(bound, max(inside, outside))
-                if task.gap and best and inside > gain + tolerance:  # the core has more to give
-                    nodes *= 4
-                    width += width // 4
-                    continue
-            if bound == -math.inf:
-                return None
-            if outside >= gain + tolerance:
-                width = math.ceil(width * (2 if task.gap or best is None else 1.5))
-        return best and self._drawn(best, max(bound - gain, 0))
+            enough = outside == -math.inf or outside < gain + tolerance
+            if enough and not task.gap:
+                return _exactly(_core(task.only(people, guess), people), task)
+            if not task.gap and gain > -math.inf and len(people) > 4 * CORE:
+                width += width // 2  # the gain in hand is near enough to size the core by
+                continue
+            core, allowed = _core(task.only(people, guess), people), tolerance
+            found, inside = self._improve(
+                core, guess, (gain, bound), tolerance, None if enough else nodes
+            )
+            if found:
+                best, gain = found, scale.lead(found.selection, guess)
+                tolerance = scale.tolerance(found.selection)
+            bound = min(bound, max(inside, outside))
+            self._report(bound, guess)
+            if enough and tolerance >= allowed:
+                break
+            if task.gap and best and inside > gain + tolerance:  # the core has more to give
+                nodes, width = 4 * nodes, width + width // 4
+            elif outside >= gain + tolerance:
+                width *= 2
+        return best and self._drawn(best, min(max(bound - gain, 0), tolerance))
 
     def _improve(
         self,
@@ -164,7 +165,7 @@ class Search:
         """A selection in the core that clearly beats the known gain, and a bound on the core."""
         people = core.columns.person
         values, margin = self.scale.of(people), 0.9 * tolerance
-        start, floor = values @ guess[people], known[0] + margin
+        start, floor = float(values @ guess[people]), known[0] + margin
         options: dict[str, Any] = {"mip_max_nodes": nodes} if nodes else {}
         if len(people) == len(self.people):
             options["bounded"] = lambda b: self._report(max(b / MAGNIFIED - start, floor), guess)

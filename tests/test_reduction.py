@@ -1,0 +1,189 @@
+"""Reduced solves against whole ones, and solves that are stopped."""
+
+import _thread
+import math
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pandas as pd
+import pytest
+import textbook
+from support import dp, people
+
+import fairopt
+from fairopt import Limit, Parity, Problem
+from fairopt.solving import counts, watch, weights
+
+COUNTING = {
+    "parity": {"parity": [dp(0.03)]},
+    "two attributes": {"parity": [dp(0.03), dp(0.02, by="sex")]},
+    "equalized odds": {"parity": [Parity("equalized_odds", ratio=0.85, against="overall")]},
+    "predictive parity": {"parity": [Parity("predictive_parity", tolerance=0.03, by="sex")]},
+    "quotas": {"parity": [dp(0.05)], "constraints": [Limit(where={"age": {"max": 25}}, min="35%")]},
+    "households": {"parity": [dp(0.05)], "constraints": [Limit(per="household", max=1)]},
+}
+
+
+def problem(frame, **keys):
+    return Problem(
+        frame, **{"select": "25%", "alpha": 0.7, "group": "group", "qualified": "qualified"} | keys
+    )
+
+
+def assert_agree(problem):
+    reduced, whole = (fairopt.solve(problem, reduce=reduce) for reduce in (True, False))
+    assert reduced.status == whole.status == "optimal"
+    if reduced.gap == whole.gap == 0:
+        assert reduced.gain == pytest.approx(whole.gain, rel=1e-12, abs=0)
+    assert reduced.gain == pytest.approx(whole.gain, rel=1e-6, abs=0)
+    assert reduced.gap <= 1e-6
+    return reduced, whole
+
+
+@pytest.mark.parametrize("ties", [False, True])
+@pytest.mark.parametrize("alpha", [0, 0.7, 20, math.inf])
+@pytest.mark.parametrize("rules", COUNTING)
+def test_counting_rules_give_the_same_list(rules, alpha, ties):
+    frame = people(120 if rules == "predictive parity" else 300, seed=len(rules))
+    if ties:
+        frame = frame.assign(benefit=np.ceil(4 * frame.benefit) - 1, base=np.ceil(frame.base))
+    reduced, whole = assert_agree(problem(frame, alpha=alpha, **COUNTING[rules]))
+    assert list(reduced.selected) == list(whole.selected)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_budgets_give_the_same_gain(seed):
+    frame = people(400, seed)
+    select = {"max": 150} if seed % 3 == 0 else 100
+    budget = Limit(sum="cost", max=round(95 * frame.cost.mean()))
+    assert_agree(
+        problem(
+            frame,
+            alpha=[0, 0.7, 3][seed // 2],
+            select=select,
+            parity=[dp(0.05)],
+            constraints=[budget],
+        )
+    )
+
+
+def test_the_textbook_model_agrees():
+    frame = people(300)
+    most, groups = round(70 * frame.cost.mean()), list(frame.groupby("group").indices.values())
+    delta = textbook.differentials(frame.benefit.to_numpy(), frame.base.to_numpy(), 0.7)
+    model = textbook.textbook_model(
+        delta, (75, 75), [(groups, 0.04)], [(frame.index, frame.cost, most)]
+    )
+    ours = fairopt.solve(
+        problem(frame, parity=[dp(0.04)], constraints=[Limit(sum="cost", max=most)])
+    )
+    assert ours.gain == pytest.approx(delta[textbook.solve(model)].sum(), rel=1e-6)
+
+
+def test_a_best_answer_far_from_the_lps():
+    """Exact parity between 80 and 120 people moves in steps of 5; 79 and 121, all or nobody."""
+    for sizes, select, places in (((80, 120), {"max": 99}, 95), ((79, 121), {"min": 1}, 200)):
+        frame = people(200).assign(group=np.repeat(["a", "b"], sizes))
+        frame["benefit"] -= 0.9 * (places == 200)
+        reduced, _ = assert_agree(problem(frame, alpha=0, select=select, parity=[dp(0)]))
+        assert len(reduced.selected) == places
+
+
+def test_a_tiny_group_moves_everyone():
+    frame = people(900)
+    frame.loc[:2, "group"] = "tiny"
+    reduced, _ = assert_agree(problem(frame, select={"max": 500}, parity=[dp(0.01)]))
+    assert reduced.by_group.selected["tiny"] == 1
+
+
+def test_a_core_that_is_infeasible_while_the_problem_is_not():
+    """Costs are even but for the worst candidate's, and the total must be odd."""
+    frame = people(600).assign(cost=lambda f: 2 * (1 + f.index % 5))
+    frame.loc[0, ["benefit", "cost"]] = 1e-3, 5
+    reduced, _ = assert_agree(problem(frame, constraints=[Limit(sum="cost", min=801, max=801)]))
+    assert 0 in reduced.selected
+
+
+def test_the_proof_does_not_depend_on_the_first_guess(monkeypatch):
+    frame = people(2000)
+    parity = problem(frame, parity=[dp(0.02)])
+    budget = parity.replace(constraints=[Limit(sum="cost", max=round(480 * frame.cost.mean()))])
+    expected = [fairopt.solve(p) for p in (parity, budget)]
+    monkeypatch.setattr(counts, "_guess", lambda task, ladder: 0 * ladder.sizes)
+    monkeypatch.setattr(weights, "CORE", 4)
+    assert list(fairopt.solve(parity).selected) == list(expected[0].selected)
+    assert fairopt.solve(budget).gain == pytest.approx(expected[1].gain, rel=1e-6)
+
+
+def test_dwarfed_people_are_decided_on_merit():
+    random = np.random.default_rng(0)
+    small = pd.DataFrame(
+        {"benefit": random.uniform(1, 2, 500), "cost": random.integers(1, 50, 500)}
+    )
+    giants = pd.DataFrame({"benefit": [9e14, 8e14, 7e14], "cost": 5000}, [500, 501, 502])
+    keys = {"alpha": 0, "select": {}}
+    alone = fairopt.solve(Problem(small, constraints=[Limit(sum="cost", max=2000)], **keys))
+    both = fairopt.solve(
+        Problem(pd.concat([small, giants]), constraints=[Limit(sum="cost", max=12000)], **keys)
+    )
+    assert list(both.selected[-2:]) == [500, 501]
+    assert small.benefit[both.selected[:-2]].sum() == pytest.approx(alone.gain, rel=2e-6)
+
+
+def test_a_large_problem_has_no_better_swap():
+    frame = people(100_000, groups=5)
+    table = fairopt.solve(problem(frame, parity=[dp(0.02)])).table
+    rates = table.groupby("group").selected.mean()
+    assert rates.max() - rates.min() <= 0.02
+    for _, group in table.groupby("group"):
+        assert group.differential[group.selected].min() >= group.differential[~group.selected].max()
+
+
+@pytest.fixture
+def hard(monkeypatch):
+    """A problem with quick good answers and no quick proof, which reports progress at once."""
+    monkeypatch.setattr(watch, "INTERVAL", 0)
+    random = np.random.default_rng(0)
+    costs = pd.DataFrame(random.integers(1, 1000, (200, 20))).add_prefix("c")
+    frame = costs.assign(benefit=costs.mean(axis=1) + random.uniform(0, 50, 200))
+    return Problem(frame, select={}, alpha=0, constraints=[Limit(sum=c, max=30_000) for c in costs])
+
+
+def test_ctrl_c_gives_the_best_checked_selection(hard):
+    updates = []
+
+    def interrupt(update):
+        updates.append(update)
+        if update.gain and len(updates) > 8:
+            _thread.interrupt_main()
+
+    result = fairopt.solve(hard, progress=interrupt)
+    assert result.status == "stopped" and not result.broken
+    assert (
+        0
+        < updates[-1].gain
+        <= result.gain
+        < result.gain * (1 + result.gap)
+        <= updates[-1].bound + 1e-6
+    )
+
+
+def test_the_gap_of_a_stopped_solve_is_true(hard):
+    stopped, loose = fairopt.solve(hard, time_limit=1.5), fairopt.solve(hard, gap=0.05)
+    assert (stopped.status, loose.status) == ("stopped", "optimal")
+    assert (
+        stopped.gain * (1 + stopped.gap) >= loose.gain
+        and loose.gain * (1 + loose.gap) >= stopped.gain
+    )
+
+
+def test_stopping_with_nothing_is_not_infeasibility(talk):
+    with pytest.raises(fairopt.StoppedError, match="there may be one"):
+        fairopt.solve(talk.replace(alpha=2), time_limit=0)
+
+
+def test_solving_from_several_threads():
+    problems = [problem(people(1000, seed), parity=[dp(0.02)]) for seed in range(8)]
+    with ThreadPoolExecutor(4) as pool:
+        together = [list(result.selected) for result in pool.map(fairopt.solve, problems)]
+    assert together == [list(fairopt.solve(p).selected) for p in problems]
