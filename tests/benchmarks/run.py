@@ -1,0 +1,219 @@
+"""Time fairopt against its peers and its targets, and print the tables of docs/performance.md.
+
+pip install ".[benchmark]" && python tests/benchmarks/run.py [SECTION ...]
+"""
+
+import json
+import math
+import os
+import resource
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import suppress
+from pathlib import Path
+
+TESTS = Path(__file__).parents[1]
+PATHS = [str(TESTS), str(TESTS.parent / "models")]
+sys.path += PATHS
+
+import numpy as np  # noqa: E402
+from families import CLIFFS, MAIN, PARITY, instance  # noqa: E402
+from support import DATA, TALK  # noqa: E402
+
+import fairopt  # noqa: E402
+
+PEER_LIMIT, OWN_LIMIT = 20, 60  # seconds
+
+
+def timed(work):
+    """The median seconds of three runs, or those of one slow run, and the outcome."""
+    times = []
+    while len(times) < 3 and sum(times) < 2:
+        start = time.perf_counter()
+        outcome = work()
+        times.append(time.perf_counter() - start)
+    return sorted(times)[(len(times) - 1) // 2], outcome
+
+
+def ours(name, n):
+    frame, keys = instance(name, n)
+    return timed(lambda: fairopt.solve(fairopt.Problem(frame, **keys), time_limit=OWN_LIMIT))
+
+
+def shown(seconds, result):
+    return f"{seconds:.3g}" if result.status == "optimal" else f"stopped, gap {result.gap:.0e}"
+
+
+def fastest_peer(name, n, result, limit=PEER_LIMIT, solvers=("SCIP", "HiGHS", "CP-SAT")):
+    """The seconds and the name of the first to prove a right answer; no name if none does."""
+    best, wrong = (limit, None), False
+    for solver in solvers:
+        command = [sys.executable, Path(__file__).with_name("peers.py"), solver, name, str(n)]
+        environment = os.environ | {"PYTHONPATH": os.pathsep.join(PATHS)}
+        with subprocess.Popen(command, stdout=subprocess.PIPE, env=environment) as process:
+            process.stdout.readline()
+            with suppress(subprocess.TimeoutExpired):
+                seconds, selected = json.loads(process.communicate(timeout=best[0])[0])
+                theirs = fairopt.audit(result.problem, selected).result
+                assert theirs.broken or theirs.gain <= result.gain * (1 + result.gap + 1e-12)
+                # At a high alpha, a few people hold all the gain; then the list must be right.
+                lists_agree = result.problem.alpha < 5 or theirs.selected.equals(result.selected)
+                if theirs.broken or theirs.gain < result.gain * (1 - 2e-6) or not lists_agree:
+                    wrong = True
+                else:
+                    best = min(best, (seconds, solver), key=lambda pair: pair[0])
+            process.kill()
+    return (math.nan, None) if wrong and not best[1] else best
+
+
+def against_peer(name, n, **options):
+    seconds, result = ours(name, n)
+    peer, solver = (
+        (math.nan, None)
+        if result.problem.alpha == math.inf
+        else fastest_peer(name, n, result, **options)
+    )
+    if math.isnan(peer):
+        return f"{shown(seconds, result)}; no peer is right"
+    if result.status != "optimal":
+        return f"{shown(seconds, result)}; peer {f'{peer:.3g}' if solver else f'over {peer}'}"
+    ratio = f"{peer / seconds:,.{int(peer / seconds < 10)}f}x"
+    return f"{seconds:.3g}, " + (f"**{ratio}** {solver}" if solver else f"**over {ratio}**")
+
+
+def row(*cells, header=False):
+    print("\n" * header + "|", " | ".join(map(str, cells)), "|", flush=True)
+    if header:
+        print("|---" * len(cells) + "|")
+
+
+def main_families():
+    frame, _ = instance("parity", 10**6)
+    a, b = frame.benefit.to_numpy(), frame.base.to_numpy()
+    ranking, _ = timed(lambda: np.argsort(((a + b) ** 0.3 - b**0.3) / 0.3))
+    row("Rules", "n = 1e3", "1e4", "1e5", f"1e6 (a ranking: {ranking:.3g})", header=True)
+    for name in MAIN:
+        seconds, result = ours(name, 10**6)
+        million = f"{shown(seconds, result)}, **{seconds / ranking:.0f}** rankings"
+        row(name, *(against_peer(name, 10**power) for power in (3, 4, 5)), million)
+
+
+def cliffs():
+    row("Parity, and", "n = 1e4", "1e5", header=True)
+    for name in CLIFFS:
+        row(name, against_peer(name, 10**4), shown(*ours(name, 10**5)))
+    row("100,000 households (n = 250,000)", "", shown(*ours("one per household", 250_000)))
+
+
+def others():
+    row("Case", "Measured", header=True)
+    if DATA.is_dir():
+        row("Law school, equalized odds, n = 20,798", against_peer("law school", 10))
+    row(
+        "Predictive parity, n = 1e4",
+        against_peer("predictive parity", 10**4, limit=60, solvers=["SCIP"]),
+    )
+    row("Predictive parity, n = 1e5", shown(*ours("predictive parity", 10**5)))
+
+
+def scale():
+    row("Rules", "n = 1e7", "Times 1e6", "Peak memory, with the table", header=True)
+    for name in ("parity", "parity, budget"):
+        (million, _), (seconds, _) = ours(name, 10**6), ours(name, 10**7)
+        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
+        row(name, f"{seconds:.3g}", f"**{seconds / million:.1f}**", f"{peak:.1f} GB")
+        del _
+
+
+def commands():
+    def python(*arguments):
+        command = [sys.executable, *map(str, arguments)]
+        return timed(lambda: subprocess.run(command, check=True, capture_output=True))[0]
+
+    row("Command", "Seconds", "Times the baseline", header=True)
+    imports = python("-c", "import pandas, pyomo.core, highspy")
+    for options in ([], ["--alpha", "2"]):
+        seconds = python("-m", "fairopt", "solve", TALK, *options)
+        row(
+            " ".join(["The talk's example", *options]),
+            f"{seconds:.3g}",
+            f"**{seconds / imports:.2f}**",
+        )
+    with tempfile.TemporaryDirectory() as folder:
+        (frame, keys), table = instance("parity", 10**6), Path(folder, "million.csv")
+        frame = frame[["benefit", "base", "group", "sex", "cost"]]
+        frame.set_axis("A" + frame.index.astype(str)).to_csv(table, index_label="id")
+        table.with_suffix(".yaml").write_text(json.dumps(keys | {"candidates": table.name}))
+        reading = python("-c", f"import pandas; pandas.read_csv({str(table)!r})")
+        for options in ([], ["--json"]):
+            seconds = python("-m", "fairopt", "solve", table.with_suffix(".yaml"), *options)
+            row(
+                " ".join(["A million-row CSV", *options]),
+                f"{seconds:.3g}",
+                f"**{seconds / reading:.2f}**",
+            )
+
+
+def diagnosis(problem):
+    quotas = [{"where": {"sex": sex}, "min": len(problem) // 7} for sex in "fm"]
+    try:
+        fairopt.solve(problem.replace(constraints=quotas))
+    except fairopt.InfeasibleError as error:
+        return error
+    raise AssertionError("the quotas exceed the places")
+
+
+def analyses():
+    import fairlearn.metrics as fair
+
+    def compare(work, sizes):
+        for n in (10**3, 10**5, 10**6):
+            frame, keys = instance("parity", n)
+            problem = fairopt.Problem(frame, qualified="qualified", **keys)
+            one, result = ours("parity", n) if n in sizes else (None, None)
+            if result:
+                result = fairopt.solve(problem)
+                seconds, _ = timed(lambda p=problem, r=result: work(p, r))
+            yield f"{seconds:.3g}, **{seconds / one:.1f}** solves" if result else ""
+
+    folder = tempfile.TemporaryDirectory()
+    page, ends, middle = Path(folder.name, "report.html"), (10**3, 10**6), (10**3, 10**5)
+    row("With parity", "n = 1e3", "1e5", "1e6", header=True)
+    for name, work, sizes in [
+        ("audit", lambda p, r: fairopt.audit(p, r).intervals, ends),
+        ("explain", lambda p, r: fairopt.explain(p, r.selected[0]).to_dict(), ends),
+        ("diagnosis of two quotas", lambda p, r: diagnosis(p), ends),
+        ("save and verify", lambda p, r: fairopt.verify(p, r.to_dict()), ends),
+        ("refill", lambda p, r: fairopt.refill(p, r, r.selected[:10]), ends),
+        ("50-point sweep", lambda p, r: fairopt.alpha_path(p).table, middle),
+        ("50-point frontier", lambda p, r: fairopt.frontier(p, points=50), middle),
+        ("implied alpha", lambda p, r: fairopt.implied_alpha(p, fairopt.Parity(**PARITY)), middle),
+        ("report", lambda p, r: fairopt.report(p, page), middle),
+    ]:
+        row(name, *compare(work, sizes))
+    print(f"\nThe report at 1e5 has {page.stat().st_size / 1e6:.2f} MB.")
+
+    frame, keys = instance("equalized odds", 10**6)
+    frame["chosen"] = (frame.benefit > 1).astype(int)
+    names = "selection_rate", "true_positive_rate", "false_positive_rate"
+    metrics = {name: getattr(fair, name) for name in names}
+    mine, _ = timed(lambda: fairopt.audit(fairopt.Problem(frame, **keys), "chosen").gaps)
+    theirs, _ = timed(
+        lambda: fair.MetricFrame(
+            metrics=metrics,
+            y_true=frame.qualified,
+            y_pred=frame.chosen,
+            sensitive_features=frame.group,
+        )
+    )
+    print(f"At 1e6, the audit of 20 rates is **{theirs / mine:.0f}x** MetricFrame's of three.")
+
+
+SECTIONS = {f.__name__: f for f in (scale, main_families, cliffs, others, commands, analyses)}
+
+if __name__ == "__main__":
+    ours("parity", 1000)  # imports are not part of a solve
+    for section in sys.argv[1:] or SECTIONS:
+        SECTIONS[section]()
