@@ -89,6 +89,8 @@ class Faults(list[Fault]):
 
 def nearest(word: Any, choices: Iterable[Any]) -> str:
     """The end of a message about an unknown name: the nearest known one, or a few of them."""
+    if "," in str(word):
+        return "; give several as a list, not with commas in one value"
     names = {str(choice).casefold(): str(choice) for choice in choices}
     if close := get_close_matches(str(word).casefold(), names, n=1):
         return f"; did you mean {names[close[0]]!r}?"

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+SHARES = "share_of_gain", "share_saved_if_dropped"
 CONTROL = re.compile("[\\x00-\\x1f\\x7f-\\x9f\\u2028-\\u202e\\u2066-\\u2069\\ud800-\\udfff]")
 
 
@@ -26,7 +27,8 @@ class Titled(NamedTuple):
     def text(self) -> pd.DataFrame:
         """The first rows as people read them, with the index as the leading columns."""
         frame = _flat(self.frame.head(self.shown))
-        text = frame.astype(object).map(cell)
+        shares = {name: frame[name].map(percent) for name in SHARES if name in self.frame}
+        text = frame.assign(**shares).astype(object).map(cell)
         return text.rename(
             columns=lambda name: cell(name).replace("_", " ") if name in self.frame else cell(name)
         )
@@ -124,6 +126,10 @@ def cell(value: Any) -> str:
                 return "-"
             return f"{number:,.0f}" if 1e4 <= abs(number) < 1e15 else f"{number + 0.0:.5g}"
     return visible(str(value))
+
+
+def percent(share: float) -> str:
+    return "-" if math.isnan(share) else f"{100 * share + 0.0:.5g}%"
 
 
 def visible(text: str) -> str:

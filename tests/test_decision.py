@@ -91,3 +91,10 @@ def test_refilling_twice_revokes_no_offer(run, write):
 def test_a_later_format_is_refused(talk):
     with pytest.raises(fairopt.InputError, match="format 2"):
         fairopt.verify(talk, fairopt.solve(talk).to_dict() | {"format": 2})
+
+
+def test_kept_offers_are_no_part_of_a_lottery():
+    problem = fairopt.Problem([{"benefit": 1}] * 9, select=4, alpha=0)
+    first = fairopt.solve(problem)
+    assert len(first.ties) == 9 and fairopt.refill(problem, first).ties.empty
+    assert len(fairopt.refill(problem, first, first.selected[0]).ties) == 5

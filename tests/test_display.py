@@ -32,7 +32,7 @@ def test_every_plot_draws_on_the_axes_given(groups):
         assert fairopt.plot(result, ax=ax) is ax
         ax.figure.draw_without_rendering()
         assert ax.has_data() and sum(len(line.get_xdata()) for line in ax.lines) < 4000
-        assert ("12 largest" in ax.get_title("left")) == (groups > 12)
+        assert ("largest of 30" in ax.get_title("left")) == (groups > 12)
         assert "<table" in (page := result._repr_html_()) and "<script>" not in page
 
 

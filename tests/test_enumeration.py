@@ -30,6 +30,7 @@ def assert_matches(frame, allowed, **keys):
 @pytest.mark.parametrize("alpha", ALPHAS)
 def test_parity_budget_and_callable(alpha, unit):
     frame = people(11, seed=ALPHAS.index(alpha), groups=2, unit=unit)
+    frame["group"] = ["a"] * 7 + ["b"] * 4
     frame.loc[3, "benefit"] = -0.5 * frame.base[3]
     most = round(frame.cost.sum() * 0.5, 2)
     tests = (

@@ -108,6 +108,7 @@ def test_every_form_reads_as_the_clean_one(load, name):
         (text().replace("1234.5", "1,234.5"), r"row 2: more cells than the header's 4"),
         (text().replace("NO", '"NO'), r"row 4: a quotation mark opens here"),
         (text().replace("20000", "0"), r"in 1 row .*row 2.*base_offset"),
+        (text() + "Total,1,1,x", "row 7: a row of totals"),
         ("", "is empty"),
         (",".join(HEADER), "has 0 rows"),
     ],
@@ -165,8 +166,9 @@ def test_all_faults_come_together(write, run):
         ("constraints:", None),
         ("  - {sum: base, mxa: 3}", r"constraints\[0\].mxa.*did you mean 'max'"),
         ("  - {where: {group: Nome}, min: 1}", r"constraints\[1\].*did you mean 'None'"),
+        ("  - {sum: , max: 3}", "sum: has no value"),
         ("include: [Pena]", "did you mean 'Peña'"),
-        ("seed: 1", "given again on line 11"),
+        ("seed: 1", "given again on line 12"),
         ("seed: 2", None),
     ]
     result = run("solve", write("i.yaml", "\n".join(line for line, _ in lines)), code=2)

@@ -130,3 +130,14 @@ def test_greedy_and_the_audit_do_not_import_pyomo():
         "sys.exit('pyomo' in sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code], check=True, capture_output=True)
+
+
+def test_the_price_survives_overflow():
+    frame = pd.DataFrame(
+        {"benefit": 0.01, "base": [0.01, 0.011, 0.02, 0.021], "group": list("aabb")}
+    )
+    price = fairopt.price_of_parity(
+        fairopt.Problem(frame, select=2, alpha=400, group="group", parity=dp(0))
+    )
+    assert price.gain_lost == math.inf
+    assert price.share_of_gain == pytest.approx(1.1**-399, rel=1e-9, abs=0)

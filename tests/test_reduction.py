@@ -187,3 +187,23 @@ def test_solving_from_several_threads():
     with ThreadPoolExecutor(4) as pool:
         together = [list(result.selected) for result in pool.map(fairopt.solve, problems)]
     assert together == [list(fairopt.solve(p).selected) for p in problems]
+
+
+def test_a_benefit_exactly_at_the_cap():
+    frame = pd.DataFrame(
+        {"benefit": [9090000] + [909] * 59, "cost": [1000] + [2, 3, 4] * 19 + [5, 6]}
+    )
+    capped = Problem(frame, select=20, alpha=0, constraints=[Limit(sum="cost", max=100)])
+    assert fairopt.solve(capped).gain == 20 * 909
+
+
+@pytest.mark.parametrize("seed", [7, 9])
+def test_the_bound_shown_never_falls_below_the_optimum(seed, monkeypatch):
+    monkeypatch.setattr(watch, "INTERVAL", 0)
+    frame, updates = people(150, seed, groups=2), []
+    rules = {
+        "parity": Parity("predictive_parity", tolerance=0.01),
+        "constraints": Limit(sum="cost", max=36 * frame.cost.mean()),
+    }
+    result = fairopt.solve(problem(frame, **rules), progress=updates.append)
+    assert min(update.bound for update in updates) >= result.gain * (1 - 1e-9)

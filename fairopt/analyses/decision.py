@@ -47,8 +47,9 @@ class Verification(Summary):
         return self._pick("verified", "findings")
 
 
-def verify(problem: Problem, saved: Saved) -> Verification:
+def verify(problem: Problem, saved: Result | Saved) -> Verification:
     """Check a saved result's inputs, settings, rules, figures and optimality, trusting none."""
+    saved = saved.to_dict() if isinstance(saved, Result) else saved
     return Verification(list(_findings(problem, read_result(saved))))
 
 
@@ -114,6 +115,7 @@ class Refill(Summary):
 
     result: Result
     saved: dict[str, Any]
+    withdrawn: list[str]
 
     def facts(self) -> dict[str, Any]:
         before, now = pd.Index(self.saved["selected"], dtype=str), self.result.selected.astype(str)
@@ -128,6 +130,8 @@ class Refill(Summary):
         facts = self.facts()
         yield f"Vacated: {some(facts['vacated'], 100) or 'none'}."
         yield f"New offers: {some(facts['new_offers'], 100) or 'none'}."
+        if idle := [i for i in self.withdrawn if i not in facts["vacated"]]:
+            yield f"Withdrawn without having held an offer: {some(idle, 100)}."
         if not facts["same_inputs"]:
             yield "The candidates' data has changed since the saved result."
 
@@ -142,11 +146,9 @@ def refill(problem: Problem, kept: Result | Saved, withdraw: Any = (), **options
     else:
         saved = read_result(kept)
         offers, gone = saved["selected"], saved["settings"].get("exclude", ())
-    out = np.unique(
-        np.concatenate([problem.pins(False), problem.locate(gone), problem.locate(withdraw)])
+    withdrawn = problem.mask(problem.locate(gone)) | problem.mask(problem.locate(withdraw))
+    held = problem.mask(problem.pins(True)) | problem.mask(problem.locate(offers))
+    out = withdrawn | problem.mask(problem.pins(False))
+    return solve(
+        problem.replace(include=problem.ids[held > withdrawn], exclude=problem.ids[out]), **options
     )
-    held = np.union1d(problem.pins(True), problem.locate(offers))
-    withdrawn = np.union1d(problem.locate(gone), problem.locate(withdraw))
-    ids = problem.ids.astype(str)
-    held = np.setdiff1d(held, withdrawn)
-    return solve(problem.replace(include=sorted(ids[held]), exclude=sorted(ids[out])), **options)

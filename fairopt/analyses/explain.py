@@ -91,7 +91,7 @@ class Explanation(Summary):
         size = "" if math.isnan(self.differential) else f"Differential {cell(self.differential)}; "
         yield f"{size}{'r' if size else 'R'}ank {self.rank:,} of {len(problem):,} on merit."
         yield {
-            "merit": "Merit decided: the ranking alone gives the same outcome.",
+            "merit": "Merit decided: the outcome is the same without the rules.",
             "lottery": f"The lottery decided (seed {problem.seed}): the other outcome is as good.",
             "rule": f"A rule decided: {self.rule}.",
         }[self.decided_by]
@@ -110,6 +110,8 @@ class Explanation(Summary):
         benefit = cell(problem.merit.benefit[self.person])
         if self.flip_benefit is None:
             yield f"No change to their benefit of {benefit} would flip it."
+        elif self.decided_by == "lottery":
+            yield f"Any benefit above their {benefit} would win a place outright."
         else:
             yield f"It would flip at a benefit of {cell(self.flip_benefit)}; theirs is {benefit}."
 

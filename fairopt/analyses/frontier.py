@@ -19,7 +19,7 @@ from fairopt.maths.numbers import Mask
 from fairopt.problem.parity import Parity, ParityRule
 from fairopt.problem.problem import Problem
 from fairopt.problem.result import Result
-from fairopt.solving.conflict import Trials, amended, diagnose, tightest
+from fairopt.solving.conflict import Trials, amended, least_bound
 from fairopt.solving.progress import ProgressOption
 from fairopt.solving.solve import solved
 from fairopt.summary import Part, Summary, Titled
@@ -71,7 +71,7 @@ def frontier(
     problem, rule = chosen_rule(problem, parity)
     loosest = solved(problem.without(rule))
     free = solved(problem.without(*problem.parity_rules)) if problem.parity[1:] else loosest
-    trials = Trials().allow(time_limit)
+    trials = Trials().allow(time_limit, 8)
     bounds = _bounds(problem, rule, loosest, trials, points)
     rows = spread(
         partial(_point, problem, rule.key, free.mask, time_limit), bounds, executor, progress
@@ -114,21 +114,18 @@ def _bounds(
     last = max(
         sign * _round_up(Decimal(sign * measure.numerator) / measure.denominator), STEP * (sign < 0)
     )
-    first: Decimal | None = last
-    with suppress(StoppedError):
-        for bound in (exact + sign * STEP, exact):
-            if sign * bound < sign * last and not trials.solve(
-                amended(problem, rule, **{form: bound})
-            ):
-                first = (
-                    first
-                    if bound == exact
-                    else tightest(problem, rule, trials, Fraction(bound), _round_up)
-                )
-                break
-            first = min(bound, last, key=lambda b: sign * b)
-    if first is None:
-        raise diagnose(problem)
+
+    def works(bound: Decimal) -> bool:
+        with suppress(StoppedError):
+            return sign * bound >= sign * last or bool(
+                trials.solve(amended(problem, rule, **{form: bound}))
+            )
+        return False
+
+    if works(first := exact + sign * STEP):
+        first = exact if works(exact) else first
+    else:
+        first = least_bound(problem, rule, trials, (Fraction(first), measure), _round_up)
     between = (Decimal(f"{value:.6f}") for value in np.linspace(float(first), float(last), points))
     return list(dict.fromkeys(between))
 

@@ -14,7 +14,7 @@ from fairopt.problem.problem import Problem
 from fairopt.problem.result import Result
 from fairopt.problem.table import Labels
 from fairopt.solving.solve import solve
-from fairopt.summary import Part, Summary, Titled, cell, count
+from fairopt.summary import Part, Summary, Titled, cell, count, percent
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -88,7 +88,7 @@ class Change(Summary):
     def cost(self) -> str:
         """The loss in a few words."""
         if not math.isnan(self.share_of_gain):
-            return f"{100 * self.share_of_gain:.5g}% of the gain"
+            return f"{percent(self.share_of_gain)} of the gain"
         if self.constrained.problem.merit.leximin:
             return f"{cell(self.gain_lost)} of the lowest utility"
         return f"{cell(self.equivalent_utility_lost)} in equivalent utility"
@@ -143,6 +143,8 @@ class Price(Change):
             ", not proven." if self.status == "stopped" else "."
         )
         yield from super().parts()
+        if kept := len(self.constrained.problem.pins(True)):
+            yield f"Both lists keep the {count(kept)} whose places are fixed."
         for groups in self.constrained.problem.groupings:
             yield Titled(
                 f"Places without and with parity, by {groups.title}", self.tabulate(groups)

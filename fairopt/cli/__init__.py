@@ -1,5 +1,6 @@
 """The `fairopt` command. A command imports what it needs when it runs, so that it starts fast."""
 
+import gc
 import io
 import sys
 from typing import Annotated
@@ -41,4 +42,5 @@ def _options(
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):  # a name that the terminal lacks is no error
         sys.stdout.reconfigure(errors="backslashreplace")
+    gc.set_threshold(100_000)  # imports and models make many objects, and little garbage
     app(prog_name="fairopt")

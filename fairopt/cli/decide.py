@@ -82,14 +82,13 @@ def solve(
     }
     problem = load(instance, {TABLES: out, PLOTS: plot}, [keep], **changes)
     options = {"time_limit": time_limit, "gap": gap}
+    withdrawn = [*(withdraw or ()), *(more_ids or ())]
     if keep:
-        result = fairopt.refill(problem, saved, [*(withdraw or ()), *(more_ids or ())], **options)
+        result = fairopt.refill(problem, saved, withdrawn, **options)
     else:
         result = fairopt.greedy(problem) if greedy else fairopt.solve(problem, **options)
     more: dict[str, Any] = {"overrides": [*changes, *(("include", "exclude") if keep else ())]}
     status = result.status
-    if keep:
-        more["refill"] = Refill(result, saved)
     if problem.parity and status == "optimal":
         try:
             more["price_of_parity"] = price = price_of(result, **options)
@@ -100,7 +99,8 @@ def solve(
     if out:
         write_result(result, out)
     draw(result, plot)
-    present(as_json, result, more, status)
+    first = {"refill": Refill(result, saved, withdrawn)} if keep else {}
+    present(as_json, result, first=first, more=more, status=status)
 
 
 def compare(

@@ -91,24 +91,25 @@ def draw(result: Any, plot: Path | None) -> None:
         save(result, plot)
 
 
-def present(as_json: bool, main: Any, more: Mapping[str, Any] = {}, status: str = "") -> None:
-    """Print a result, then `more` results or plain facts; exit with 4 if it was stopped."""
+def present(
+    as_json: bool,
+    main: Any,
+    *,
+    first: Mapping[str, Any] = {},
+    more: Mapping[str, Any] = {},
+    status: str = "",
+) -> None:
+    """Print a result between others, or between plain facts; exit with 4 if it was stopped."""
     from fairopt.summary import Summary
 
     if as_json:
-        print_json({**main.facts(), **more})
+        print_json({**main.facts(), **first, **more})
     else:
         from fairopt.display.terminal import show
 
-        results = [
-            item for value in more.values() for item in (value if type(value) is list else [value])
-        ]
-        show(
-            part
-            for result in [main, *results]
-            if isinstance(result, Summary)
-            for part in result.parts()
-        )
+        values = [*first.values(), main, *more.values()]
+        results = [item for value in values for item in (value if type(value) is list else [value])]
+        show(part for result in results if isinstance(result, Summary) for part in result.parts())
     if status == "stopped":
         raise typer.Exit(STOPPED)
 

@@ -47,7 +47,7 @@ def sweep(
     implied = [fairopt.implied_alpha(problem, rule) for rule in rules]
     path = fairopt.alpha_path(problem, max_alpha=max_alpha, points=points, time_limit=time_limit)
     draw(path, plot)
-    present(as_json, path, {"implied_alpha": implied}, path.status)
+    present(as_json, path, first={"implied_alpha": implied}, status=path.status)
 
 
 def frontier(
@@ -106,6 +106,7 @@ def report(
         typer.Argument(metavar="[FILE]", help="Default: the instance's name, with .html."),
     ] = None,
     out: Annotated[Path | None, typer.Option(help="The same as FILE.")] = None,
+    time_limit: Seconds = 20,
     names: Annotated[bool, typer.Option("--names", help="List individuals by id.")] = False,
     alpha: Alpha = None,
     select: Select = None,
@@ -117,7 +118,8 @@ def report(
       fairopt report talk.yaml report.html
     """
     path = file or out or Path(instance.stem + ".html")
-    wrote(fairopt.report(load(instance, alpha=alpha, select=select), path, names=names), as_json)
+    problem = load(instance, alpha=alpha, select=select)
+    wrote(fairopt.report(problem, path, names=names, time_limit=time_limit), as_json)
 
 
 COMMANDS = sweep, frontier, two_groups, report

@@ -26,7 +26,7 @@ from fairopt.summary import visible
 # Okabe and Ito's colours, which stay apart under colour blindness.
 COLOURS = BLUE, RED, *_ = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#000000"]
 GREY = "#9A9A9A"
-MOST_GROUPS, MOST_DOTS = 12, 250
+MOST_GROUPS, MOST_LINES, MOST_DOTS = 24, 12, 250
 HEADLINE_RATES = [
     "selection_rate",
     "true_positive_rate",
@@ -52,7 +52,8 @@ def figure(result: Any) -> Figure:
     if isinstance(result, Scenarios):
         return _scenarios(result)
     page = Figure(SIZE, layout="constrained")
-    plot(result, page.subplots())
+    rows = len(plot(result, page.subplots()).get_yticks())
+    page.set_figheight(max(SIZE[1], 1.2 + 0.32 * rows))
     return page
 
 
@@ -71,11 +72,11 @@ def _label(text: Any, most: int = 32) -> str:
     return (text if len(text) <= most else text[: most - 1] + "…").replace("$", r"\$")
 
 
-def _largest(groups: Labels, title: str, ax: Any) -> np.ndarray:
+def _largest(groups: Labels, title: str, ax: Any, most: int = MOST_GROUPS) -> np.ndarray:
     """The positions of the groups to draw. The title says if that is not all of them."""
-    rest = f" (the {MOST_GROUPS} largest of {len(groups):,} groups)" * (len(groups) > MOST_GROUPS)
+    rest = f" (the {most} largest of {len(groups):,} groups)" * (len(groups) > most)
     ax.set_title(f"{title}, by {_label(groups.title)}{rest}", loc="left", fontsize="medium")
-    return np.sort(np.argsort(-groups.sizes, kind="stable")[:MOST_GROUPS])
+    return np.sort(np.argsort(-groups.sizes, kind="stable")[:most])
 
 
 def _rows(ax: Any, labels: Sequence[str]) -> None:
@@ -89,7 +90,8 @@ def _legend(ax: Any, handles: Sequence[Any], columns: int = 4) -> None:
         handles,
         labels,
         loc="upper center",
-        bbox_to_anchor=(0.5, -0.15),
+        bbox_to_anchor=(0.5, 0),
+        borderaxespad=4.2,
         ncols=columns,
         frameon=False,
         fontsize="small",
@@ -116,6 +118,8 @@ def _selection(result: Result, ax: Any) -> None:
         True: {"color": BLUE, "marker": "o", "label": "selected"},
         False: {"color": RED, "marker": "x", "label": "not selected"},
     }
+    if groups.sizes.max() > MOST_DOTS:
+        ax.set_xlabel(f"{ax.get_xlabel()} (at most {MOST_DOTS} marks a group)")
     labels, many = [], groups.sizes.max() > 30
     for row, group in enumerate(shown):
         members = np.flatnonzero(groups.codes == group)
@@ -181,7 +185,7 @@ def _audit(audit: Audit, ax: Any) -> None:
         )
     _rows(ax, [_label(groups.text[group]) for group in shown])
     ax.xaxis.set_major_formatter(PercentFormatter(1))
-    _legend(ax, handles)
+    _legend(ax, handles, 2)
 
 
 @_draw.register
@@ -190,7 +194,9 @@ def _path(path: AlphaPath, ax: Any) -> None:
     rate = path.problem.rates[-1 if len(path.problem.rates) == 2 else 0]
     words = rate.name.replace("_", " ").capitalize()
     rates = path.by_group[rate.name + alone].unstack(sort=False)
-    shown = _largest(path.problem.main_groups, words + " without parity" * bool(alone), ax)
+    shown = _largest(
+        path.problem.main_groups, words + " without parity" * bool(alone), ax, MOST_LINES
+    )
     if path.exact:
         rates.loc[path.max_alpha] = rates.iloc[-1]
     handles = []

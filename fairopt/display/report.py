@@ -15,7 +15,7 @@ import jinja2
 import pandas as pd
 
 from fairopt.analyses.audit import audit
-from fairopt.analyses.batch import spread
+from fairopt.analyses.batch import POINT_SECONDS, spread
 from fairopt.analyses.frontier import frontier
 from fairopt.analyses.implied import implied_alpha
 from fairopt.analyses.path import alpha_path
@@ -40,12 +40,16 @@ def report(
     path: str | os.PathLike,
     *,
     names: bool = False,
+    time_limit: float | None = POINT_SECONDS,
     executor: Executor | None = None,
     progress: ProgressOption = None,
 ) -> Path:
-    """Solve, analyse, and write the report to `path`. It names people only with `names`."""
+    """Solve, analyse, and write the report to `path`. It names people only with `names`.
+
+    `time_limit` applies to each point of its charts.
+    """
     path = Path(path)
-    shared: dict[str, Any] = {"executor": executor, "progress": progress}
+    shared: dict[str, Any] = {"executor": executor, "progress": progress, "time_limit": time_limit}
     check_output(path, (".html", ".htm"), problem.table.files)
     result = solved(problem)
     facts: dict[str, Any] = {"problem": problem, "result": result, "audit": audit(problem, result)}

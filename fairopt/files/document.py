@@ -20,6 +20,7 @@ class Document:
 
     def __init__(self, path: Path) -> None:
         self.path, self.faults = path, Faults()
+        self.blanks: list[Key] = []
         self._lines: dict[Key, int] = {}
         self._anchors: dict[str, tuple[Any, int]] = {}
         self._values = 0
@@ -72,7 +73,10 @@ class Document:
             if event.value in mapping:
                 self.faults.append(Fault(f"given again on line {line}", (*key, event.value)))
             self._lines.setdefault((*key, event.value), line)
-            mapping[event.value] = self._value(next(events), events, (*key, event.value))
+            start = next(events)
+            mapping[event.value] = self._value(start, events, (*key, event.value))
+            if mapping[event.value] is None and getattr(start, "value", None) == "":
+                self.blanks.append((*key, event.value))
         merged = mapping.pop("<<") if isinstance(mapping.get("<<"), dict) else {}
         return merged | mapping
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from fairopt.errors import Fault, InputError
+from fairopt.errors import Fault, InputError, Key
 from fairopt.files.document import Document
 from fairopt.files.tables import MOST_COLUMNS, read_table
 from fairopt.problem.problem import Problem
@@ -21,6 +21,7 @@ def load(path: str | os.PathLike, **changes: Any) -> Problem:
     document = Document(Path(path))
     keys = {key: value for key, value in document.data.items() if value is not None} | changes
     faults, problem = document.faults, None
+    faults += [Fault("has no value", key) for key in document.blanks if _needs_value(key, changes)]
     source, sheet, table = keys.pop("candidates", None), keys.pop("sheet", None), None
     with faults.at("candidates"):
         table = _candidates(document, source, sheet, set(_words(keys)) | {"id", "benefit", "base"})
@@ -35,6 +36,12 @@ def load(path: str | os.PathLike, **changes: Any) -> Problem:
             *(f if f.key and f.key[0] in changes else document.placed(f) for f in faults)
         )
     return problem
+
+
+def _needs_value(key: Key, changes: dict[str, Any]) -> bool:
+    """A list may be left empty; an empty cell is for the table to report."""
+    lists = "parity", "constraints", "include", "exclude"
+    return key[0] not in ("candidates", *changes) and not (len(key) == 1 and key[0] in lists)
 
 
 def _words(value: Any, depth: int = 5) -> Iterator[str]:

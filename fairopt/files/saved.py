@@ -20,7 +20,7 @@ def read_result(source: str | os.PathLike | dict) -> dict[str, Any]:
         try:
             saved, name = json.loads(read_text(Path(source), MOST_BYTES)), str(source)
         except (json.JSONDecodeError, RecursionError) as error:
-            raise InputError(f"{source} is not JSON: {error}") from None
+            raise InputError(f"{source} is not the JSON of fairopt solve --json: {error}") from None
     if not isinstance(saved, dict) or "format" not in saved:
         raise InputError(f"{name} is not a result from fairopt solve --json")
     if saved["format"] != FORMAT:

@@ -70,7 +70,7 @@ def draft(table: Table, folder: Path, sheet: str | None) -> str:
         f"candidates: {_quoted(source)}",
         *([f"sheet: {_quoted(sheet)}"] if sheet else []),
         line("id", key, "What names a candidate; by default the row number.", ids),
-        line("benefit", benefit, "What selection adds to a person's utility.", numbers),
+        line("benefit", benefit, "What selection adds to utility: higher must be better.", numbers),
         line(
             "base",
             base,

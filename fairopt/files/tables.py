@@ -135,7 +135,10 @@ def _workbook(path: Path, sheet: str | None, wanted: set[str]) -> Table:
         names = [name for name in book.sheet_names if sheet is None or fold(name) == fold(sheet)]
         if not names:
             raise InputError(f"{path} has no sheet {sheet!r}{nearest(sheet, book.sheet_names)}")
-        sheets = {name: book.get_sheet_by_name(name).to_python(False) for name in names}
+        sheets = {
+            name: book.get_sheet_by_name(name, load_merged_cells=False).to_python(False)
+            for name in names
+        }
     except (CalamineError, zipfile.BadZipFile) as error:
         raise InputError(f"{path} cannot be read as a workbook: {error}") from None
     scores = {
@@ -184,7 +187,10 @@ def _table(
         kept = np.delete(np.arange(len(frame)), empty)
         frame, lines = frame.iloc[kept], lines[kept]
     frame = frame.rename(columns=lambda name: str(name).strip())
-    frame = frame.iloc[:, [i for i, (n, c) in enumerate(frame.items()) if n or not blank(c).all()]]
+    used = [i for i, (name, column) in enumerate(frame.items()) if name or not blank(column).all()]
+    frame = frame if len(used) == frame.shape[1] else frame.iloc[:, used]
+    if len(frame) and used and re.fullmatch(r"(grand )?totals?:?", fold(frame.iloc[-1, 0])):
+        raise InputError(f"{path}, row {lines[-1]}: a row of totals is no candidate; remove it")
     return Table(
         frame.set_axis(pd.RangeIndex(1, len(frame) + 1)), str(path), lines, separator, (path,)
     )

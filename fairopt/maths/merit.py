@@ -88,18 +88,20 @@ class Merit:
         """Σ Δ / e^unit; under leximin, the rise of the lowest utility."""
         if self.leximin:
             return float(self.utility(selected).min() - self.base.min())
-        people = np.flatnonzero(selected)
-        with np.errstate(over="ignore", invalid="ignore"):
-            # Sorted, so that not even the last digit depends on the order of the rows.
-            total = np.sort(self.differential(people, unit)).sum()
-            if np.isnan(total):  # gain and harm both overflow
-                total = np.inf * self.differential(people, self.size[people].max()).sum()
-        return float(total)
+        return self._total(np.flatnonzero(selected), 1, unit)
 
     def lead(self, one: Mask, other: Mask, unit: float) -> float:
         """How much more one selection gains than another at a finite α, over e^unit."""
         differ = np.flatnonzero(one != other)
-        return math.fsum(self.differential(differ, unit) * np.where(one[differ], 1, -1))
+        return self._total(differ, np.where(one[differ], 1, -1), unit)
+
+    def _total(self, people: Ints, signs: Ints | int, unit: float) -> float:
+        with np.errstate(over="ignore", invalid="ignore"):
+            # Sorted, so that not even the last digit depends on the order of the rows.
+            total = np.sort(signs * self.differential(people, unit)).sum()
+            if np.isnan(total):  # gain and harm both overflow
+                total = np.inf * self._total(people, signs, self.size[people].max())
+        return float(total)
 
     def levels(self, person: int) -> tuple[Decimal, Decimal]:
         """A person's exact utility without and with selection."""
@@ -161,9 +163,15 @@ class Merit:
 
     def tickets(self, people: Ints) -> Floats:
         """Lottery numbers in [0, 1), where lower wins: the start of SHA-256 of "seed:id"."""
-        labels = self.ids[people].tolist()
+        new = people[np.isnan(self._tickets[people])]
+        labels = self.ids[new].tolist()
         digests = b"".join([hashlib.sha256(f"{self.seed}:{i}".encode()).digest() for i in labels])
-        return np.frombuffer(digests, ">u8")[::4] / 2.0**64
+        self._tickets[new] = np.frombuffer(digests, ">u8")[::4] / 2.0**64
+        return self._tickets[people]
+
+    @cached_property
+    def _tickets(self) -> Floats:
+        return np.full(len(self), np.nan)
 
     def order(self, people: Ints) -> Ints:
         """`people` from the best to the worst, with equals in the order of the lottery."""

@@ -74,7 +74,12 @@ class Problem:
         settings, table = self.settings, self.table
         base = settings.base
         if base is None:
-            base = 0 if settings.alpha == 0 and not table.has("base") else "base"
+            base = "base" if table.has("base") else 0
+            if base == 0 and settings.alpha:
+                advice = "name its column, or give one number for all"
+                raise InputError(
+                    f"alpha above 0 needs a base, and there is no column 'base'; {advice}"
+                )
         values = (
             table.numbers(base).values
             if isinstance(base, str)
@@ -123,7 +128,7 @@ class Problem:
         for name in ("include", "exclude"):
             with faults.at(name):
                 if self.ids is not None and (ids := getattr(settings, name)):
-                    named[name] = np.unique(self.locate(ids))
+                    named[name] = np.flatnonzero(self.mask(self.locate(ids)))
                     yield Pins(name, (name,), named[name], name == "include")
         if len(named) == 2 and len(both := np.intersect1d(named["include"], named["exclude"])):
             faults.append(Fault(f"also in include: {some(self.ids[both])}", ("exclude",)))
@@ -131,7 +136,7 @@ class Problem:
     def locate(self, ids: Any) -> Ints:
         """The row positions of `ids`. The number 17 and the text "17" are the same id."""
         ids = ids if isinstance(ids, pd.Index) else pd.Index(several(ids), tupleize_cols=False)
-        if ids.dtype == self.ids.dtype:
+        if ids.dtype == self.ids.dtype or ids.empty:
             rows = self.ids.get_indexer(ids)
         else:
             rows = self._id_text.get_indexer(ids.astype(str).str.strip())

@@ -93,16 +93,16 @@ class Result(Summary):
             return np.arange(0)
         low, high = merit.key[mask].min() - merit.noise, merit.key[~mask].max() + merit.noise
         people = np.flatnonzero((low <= merit.key) & (merit.key <= high))
+        if self.status != "ranked":  # greedy does not heed include and exclude
+            people = people[~self.problem.mask(self.problem.pinned)[people]]
         classes = merit.classes(people)
         split = _split(classes, mask[people])
         people, classes = people[split], classes[split]
         if self.contested is None:
             return merit.order(people)
         profile = cells([rows for rule in self.problem.rules for rows in rule.rows()], people)
-        profile = np.unique_inverse(classes * len(people) + profile)[1]
         drawn = np.isin(classes, classes[np.isin(people, self.contested)])
-        free = np.isin(people, self.problem.pinned, invert=True)
-        people, drawn = people[free], drawn[free] | _split(profile[free], mask[people[free]])
+        drawn |= _split(classes * len(people) + profile, mask[people])
         return merit.order(np.union1d(people[drawn], self.contested))
 
     @property
@@ -160,6 +160,8 @@ class Result(Summary):
     def remarks(self) -> Iterator[str]:
         if self.broken:
             yield f"It breaks: {'; '.join(self.broken)}."
+        if self.status == "optimal" and not self.mask.any() and self.problem.rules[1:]:
+            yield "Nobody is selected: every list that would add to welfare breaks a rule."
         if self.harmed:
             yield f"Selection harms {self.harmed:,} of the selected: their benefit is negative."
         if len(self.tied):
@@ -176,9 +178,11 @@ class Result(Summary):
         yield from self.remarks()
         if len(people := self.pick.people):
             listed = self.describe(self.problem.merit.leaders(people, 120)).drop(columns="selected")
-            yield Titled("Selected, by merit", listed.dropna(axis=1), len(people))
+            yield Titled("Selected, in order of differential", listed.dropna(axis=1), len(people))
         if len(self.tied):
-            yield Titled("Decided by lottery", self.ties[["selected", "ticket"]], shown=20)
+            yield Titled(
+                "Tied, and decided by lottery within the rules", self.ties.dropna(axis=1), shown=20
+            )
         for groups in self.problem.groupings:
             yield Titled(f"By {groups.title}", self.tabulate(groups))
         yield Titled("Rules", self.checks)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, PlainValidator, WrapValidator
@@ -22,15 +23,18 @@ from fairopt.problem.spec import (
     number,
     several,
     share,
+    show,
 )
 
 
 def _places(value: Any) -> int | str:
     if share(value) is not None:
         return value.strip()
-    if not isinstance(places := number(value), int) or places < 0:
-        raise ValueError(f"expected a whole number of people, or a share such as 25%, not {value}")
-    return places
+    with suppress(ValueError):
+        if isinstance(places := number(value), int) and places >= 0:
+            return places
+    forms = "a whole number, a share such as 25%, or a range such as {min: 0}"
+    raise ValueError(f"expected {forms}, not {show(value)}")
 
 
 class PlacesBetween(Spec):

@@ -35,7 +35,9 @@ class Spec(BaseModel):
             if isinstance(cause, InputError):
                 yield from (Fault(inner.cause, key + inner.key) for inner in cause.faults)
             elif detail["type"] == "extra_forbidden":
-                yield Fault("unknown key" + nearest(key[-1], cls.model_fields), key)
+                hint = nearest(key[-1], cls.model_fields)
+                hint = "; write numbers without commas" if str(key[-1]).isdigit() else hint
+                yield Fault("unknown key" + hint, key)
             elif detail["type"] == "missing":
                 yield Fault(f"missing. {cls.model_fields[str(key[-1])].description}", key)
             elif detail["type"] in ("model_type", "dict_type"):
@@ -131,7 +133,7 @@ def _names(value: Any) -> Any:
 
 def _ids(value: Any) -> tuple[Any, ...]:
     for item in (ids := several(value)):
-        if isinstance(item, Mapping | list) or item is None:
+        if isinstance(item, (dict, list)) or item is None:
             raise ValueError(f"expected ids, not {show(item)}")
     return ids
 

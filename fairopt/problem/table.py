@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from pandas.api.types import is_numeric_dtype
 
 from fairopt.errors import Faults, InputError, nearest, some
@@ -98,7 +99,9 @@ class Table:
         columns = list(self.frame.columns)
         alike = [column for column in columns if fold(column) == fold(name)]
         if not alike:
-            raise InputError(f"{self.source} has no column {name!r}{nearest(name, columns)}")
+            formula = re.search(r"^-|[*/+]| - ", str(name))
+            hint = "; a formula needs a column of its own" if formula else nearest(name, columns)
+            raise InputError(f"{self.source} has no column {name!r}{hint}")
         if len(alike) > 1 and (self.lines is not None or alike.count(name) != 1):
             places = some([i + 1 for i, column in enumerate(columns) if column in alike])
             raise InputError(f"{self.source}: the header {name!r} is repeated, in columns {places}")
@@ -109,15 +112,15 @@ class Table:
         column = "" if header is None else f", column {header!r}"
         return f"{self.source}, row{'s' * (len(rows) > 1)} {some(numbers)}{column}"
 
+    def _fault(self, header: Any, marked: Mask | pd.Series, cause: str) -> str:
+        rows = np.flatnonzero(marked)
+        values = [f"{value!r:.40}" for value in self.frame[header].iloc[rows[:5]].tolist()]
+        return f"{self.place(rows, header)}: {cause.replace('{}', some(values))}"
+
     def refuse(self, header: Any, *tests: tuple[Mask | pd.Series, str]) -> None:
         """Raise a fault for each test that marks some rows. `{}` in a cause shows their values."""
-        causes = []
-        for marked, cause in tests:
-            if len(rows := np.flatnonzero(marked)):
-                values = [f"{v!r:.40}" for v in self.frame[header].iloc[rows[:5]].tolist()]
-                causes.append(f"{self.place(rows, header)}: {cause.replace('{}', some(values))}")
-        if causes:
-            raise InputError(*causes)
+        if faults := [self._fault(header, *test) for test in tests if test[0].any()]:
+            raise InputError(*faults)
 
     def numbers(self, name: Any) -> Numbers:
         numbers = self.used[f"numbers {fold(name)}"] = self._once(self._numbers, name)
@@ -169,8 +172,8 @@ class Table:
         if marks == {"."} or marks == {","} and not (points_only and self.separator in (",", None)):
             return min(marks)
         advice = 'write decimal: "." or decimal: "," in the instance'
-        self.refuse(header, (doubtful, f"thousands or decimals? {{}} is ambiguous; {advice}"))
-        raise AssertionError
+        cause = f"thousands or decimals? {{}} is ambiguous; {advice}"
+        raise InputError(self._fault(header, doubtful, cause))
 
     @cached_property
     def _marks_in_table(self) -> set[str]:
@@ -258,10 +261,10 @@ class Table:
         elif column.dtype.kind not in "iu" or column.hasnans:
             column = text_of(column)
         ids = pd.Index(column, name=header)
-        missing = (ids == "") if ids.dtype == "str" else np.zeros(len(ids), bool)
-        if missing.any() or not (
-            ids.is_unique if ids.dtype != "str" else len(ids.unique()) == len(ids)
-        ):
+        missing, distinct = np.zeros(len(ids), bool), ids.dtype != "str" and ids.is_unique
+        if ids.dtype == "str":
+            missing, distinct = ids == "", len(pa.array(column).unique()) == len(ids)
+        if missing.any() or not distinct:
             repeated = ids.duplicated(keep=False) & ~missing
             self.refuse(header, (missing, "a missing id"), (repeated, "a repeated id: {}"))
         return ids

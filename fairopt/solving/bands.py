@@ -86,8 +86,15 @@ class Search:
             return None
         answer = self.best.answer
         if self.solved > 1 or self.best.spans:  # the other pieces were ruled out within the gap
-            return answer._replace(slack=0.999 * task.gap * abs(self.watch.gain(answer.selection)))
+            return answer._replace(slack=task.gap * abs(self.watch.gain(answer.selection)))
         return answer
+
+    def _report(self, bound: float) -> None:
+        """`bound` covers the open spans. Closed ones were ruled out only to within the gap."""
+        if self.best:
+            gain = self.watch.gain(self.best.answer.selection)
+            bound = max(bound, gain + self.task.gap * abs(gain))
+        self.watch.bound_by(bound)
 
     def _thin_spans_first(self) -> None:
         """Halve the spans by linear programs alone, and search only thin ones that may win."""
@@ -100,7 +107,7 @@ class Search:
                 gain := watch.gain(self.best.answer.selection)
             ) - 1e-12 * abs(gain):
                 return
-            watch.bound_by(-negated)
+            self._report(-negated)
             looseness = {
                 band: band.looseness(spans.get(band, ANY_LEVEL), near) for band in self.moving
             }
@@ -124,8 +131,8 @@ class Search:
             selection, band = piece.answer.selection, piece.most_broken
             assert band
             if not spans:
-                self.watch.bound_by(
-                    max(p.answer.slack for p in [piece, *pieces]), above=selection.view
+                self._report(
+                    self.watch.gain(selection) + max(p.answer.slack for p in [piece, *pieces])
                 )
             points = {band: _between(*sorted(need)) for band, need in piece.needs.items()}
             pinned = {b: (points[b], points[b]) for b in self.moving if not b.overall}

@@ -5,7 +5,7 @@ import math
 import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from decimal import ROUND_CEILING, Context, Decimal
 from fractions import Fraction
 from typing import Any
@@ -13,7 +13,8 @@ from typing import Any
 import numpy as np
 
 from fairopt.errors import InfeasibleError, Remedy, StoppedError
-from fairopt.maths.numbers import EXACT, Floats, fraction
+from fairopt.maths.merit import Merit
+from fairopt.maths.numbers import EXACT, Floats, Ints, fraction
 from fairopt.problem.limit import LimitRule
 from fairopt.problem.parity import ParityRule
 from fairopt.problem.problem import Problem
@@ -26,20 +27,33 @@ PATIENCE = 20.0  # seconds
 PRINTED = Context(prec=4, rounding=ROUND_CEILING)
 
 
+class Aim(Merit):
+    """What a trial maximizes. Who wins a tie is of no interest, so the lottery is cheap."""
+
+    def tickets(self, people: Ints) -> Floats:
+        return (people + 1) * 0.6180339887498949 % 1
+
+
 @dataclass
 class Trials:
     """Solves variants of a problem until the deadline. `complete` falls when one is cut short."""
 
     deadline: float = math.inf
+    each: float = math.inf  # the most for one trial, so that a hard one cannot starve the rest
     complete: bool = True
 
     def solve(self, problem: Problem, aim: Floats | None = None) -> Result | None:
         """Some selection, or the one with the largest sum of `aim`; None if there is none."""
         trial = copy.copy(problem)
         benefit = problem.merit.benefit if aim is None else aim
-        vars(trial)["merit"] = replace(problem.merit, benefit=benefit, alpha=0)
+        vars(trial)["merit"] = Aim(benefit, problem.merit.base, 0, problem.ids, 0)
         try:
-            result = optimum(trial, self.deadline - time.monotonic(), GAP, any_will_do=aim is None)
+            result = optimum(
+                trial,
+                min(self.deadline - time.monotonic(), self.each),
+                GAP,
+                any_will_do=aim is None,
+            )
         except StoppedError as error:
             self.complete = False
             if isinstance(error.__cause__, KeyboardInterrupt):
@@ -48,8 +62,10 @@ class Trials:
         self.complete &= aim is None or result is None or result.status == "optimal"
         return result
 
-    def allow(self, seconds: float | None) -> "Trials":
-        self.deadline = time.monotonic() + (math.inf if seconds is None else seconds)
+    def allow(self, seconds: float | None, trials: int = 1) -> "Trials":
+        """Set the deadline, such that at least this many trials fit before it."""
+        seconds = math.inf if seconds is None else seconds
+        self.deadline, self.each = time.monotonic() + seconds, seconds / trials
         return self
 
 
@@ -65,7 +81,7 @@ def diagnose(problem: Problem, seconds: float = PATIENCE) -> InfeasibleError:
                 if not trials.solve(problem.without(*set(problem.rules) - set(rest))):
                     conflict = rest
         for left, rule in zip(range(len(conflict), 0, -1), reversed(conflict)):
-            trials.allow((end - time.monotonic()) / left)
+            trials.allow((end - time.monotonic()) / left, 3)
             with suppress(StoppedError):
                 for remedy in _remedies(problem, rule, trials):
                     remedies.append(remedy)
@@ -80,8 +96,8 @@ def _remedies(problem: Problem, rule: Rule, trials: Trials) -> Iterator[Remedy]:
         yield from _nearest_places(problem, rule, trials)
     elif witness := trials.solve(problem.without(rule)):
         changes = []
-        if isinstance(rule, ParityRule) and (bound := tightest(problem, rule, trials)) is not None:
-            changes = [Remedy(rule.name, rule.parity.form, f"{bound:f}")]
+        if isinstance(rule, ParityRule):
+            changes = list(_nearest_parity(problem, rule, trials))
         elif isinstance(rule, LimitRule):
             changes = list(_nearest_limits(problem, rule, witness, trials))
         yield from changes or [Remedy(rule.name)]
@@ -103,14 +119,14 @@ def amended(problem: Problem, rule: Rule, **changes: Any) -> Problem:
     return problem.replace(**{name: specs})
 
 
-def tightest(
+def least_bound(
     problem: Problem,
     rule: ParityRule,
     trials: Trials,
-    start: Fraction | None = None,
+    known: tuple[Fraction, Fraction],
     round_up: Callable[[Decimal], Decimal] = PRINTED.plus,
-) -> Decimal | None:
-    """The tightest round bound that some selection meets. `start` is one that none does."""
+) -> Decimal:
+    """The tightest round bound that can be met, between one that fails and one that works."""
     form = rule.parity.form
     sign = 1 if form == "tolerance" else -1
 
@@ -119,11 +135,15 @@ def tightest(
         measure = rule.measure(result.pick) if result else None
         return None if measure is None else sign * measure
 
-    if (works := reach(Decimal(1) if sign > 0 else Decimal("-1e-9"))) is None:
-        return None
-    return sign * _least(
-        reach, sign * (rule.parity.bound if start is None else start), works, round_up
-    )
+    return sign * _least(reach, sign * known[0], sign * known[1], round_up)
+
+
+def _nearest_parity(problem: Problem, rule: ParityRule, trials: Trials) -> Iterator[Remedy]:
+    form = rule.parity.form
+    loosest = trials.solve(amended(problem, rule, **{form: 1 if form == "tolerance" else 1e-9}))
+    if loosest and (works := rule.measure(loosest.pick)) is not None:
+        bound = least_bound(problem, rule, trials, (rule.parity.bound, works))
+        yield Remedy(rule.name, form, f"{bound:f}")
 
 
 def _nearest_limits(
@@ -144,11 +164,11 @@ def _nearest_end(
     sign, (bound, divisor) = 1 if end == "max" else -1, rule.ends[end]
     if not divisor and rule.total.size == 1:  # a plain total, which the solver can aim at
         best = trials.solve(loose, -sign * rule.total.weights(np.arange(len(problem)))) or start
-        return f"{_decimal(best.pick.exact(rule.total, np.arange(1))[0]):f}"
+        return f"{_decimal(best.pick.exact(rule.total, np.arange(1))[0]):zf}"
     percent = share(getattr(rule.limit, end)) is not None
 
     def text(value: Decimal) -> str:
-        return f"{(sign * value * 100).normalize():f}%" if percent else f"{sign * value:f}"
+        return f"{(sign * value * 100).normalize():zf}%" if percent else f"{sign * value:zf}"
 
     def reach(value: Decimal) -> Fraction | None:
         result = trials.solve(amended(problem, rule, **{end: text(value)}))
@@ -179,14 +199,15 @@ def _least(
 ) -> Decimal:
     """Bisect for the least round value that works. `reach` gives what a selection then achieves."""
     best = round_up(_decimal(works))
-    with suppress(StoppedError):
-        for _ in range(60):
-            below = -round_up(-(best - (abs(best) + Decimal("1e-9")).scaleb(-15)))
-            trial = min(round_up(_decimal((fails + Fraction(best)) / 2)), below)
-            if Fraction(trial) <= fails:
-                break
-            if (reached := reach(trial)) is None:
-                fails = Fraction(trial)
-            else:
-                best = round_up(_decimal(reached))
+    for _ in range(60):
+        below = -round_up(-(best - (abs(best) + Decimal("1e-9")).scaleb(-15)))
+        trial, reached = min(round_up(_decimal((fails + Fraction(best)) / 2)), below), None
+        if Fraction(trial) <= fails:
+            break
+        with suppress(StoppedError):
+            reached = reach(trial)
+        if reached is None:
+            fails = Fraction(trial)
+        else:
+            best = round_up(_decimal(reached))
     return best.normalize() + 0

@@ -37,9 +37,10 @@ class Core:
         # Whole counts for the rules nearly always bring whole cells and people at no cost in
         # branching. So these are declared integer only once a solution shows the need.
         self._relaxed: list[list[Any]] = [[]]
+        if counts or all(rows.counts for rows in families):
+            self._relaxed.append(self.program.x)
         if counts:
-            cells = list(self.model.count.values())[-counts.size :]
-            self._relaxed += [self.program.x, self.program.x + cells]
+            self._relaxed.append(self.program.x + list(self.model.count.values())[-counts.size :])
         self.model.carry = pyo.VarList(domain=pyo.Integers)
         self.model.added = pyo.ConstraintList()
         # The columns' variables come first; `add_integer` may append more.
@@ -60,6 +61,7 @@ class Core:
         return self.selection(np.zeros(len(self.x)))
 
     def add_integer(self, lower: float, upper: float) -> int:
+        self._relaxed = [[]]  # digits mean nothing unless people are whole
         self.x.append(self.model.carry.add())
         self.x[-1].bounds = lower, upper
         self.lower, self.upper = np.append(self.lower, lower), np.append(self.upper, upper)
@@ -82,9 +84,6 @@ class Core:
         if outcome is None:
             return None
         x, rest = np.split(outcome.values, [len(self.x)])
-        if options["relax"] and abs(x - np.rint(x)).max() > 1e-6:
-            self._relaxed.pop()
-            return self.relaxation(gain, **options | {"relax": self._relaxed[-1]})
         for unknowns in self.program.unknowns:
             self.unknowns[unknowns], rest = np.split(rest, [len(unknowns.lower)])
         return outcome._replace(values=x)
@@ -93,7 +92,9 @@ class Core:
         """The best solution that obeys the rows exactly; None if there is none."""
         while outcome := self.relaxation(gain, found=self._offer, **options):
             x = np.rint(outcome.values)
-            if self._obeys_rows(x) and self._survives_rounding(x):
+            if self._relaxed[-1] and abs(x - outcome.values).max() > 1e-6:
+                self._relaxed.pop()
+            elif self._obeys_rows(x) and self._survives_rounding(x):
                 self._offer(x)
                 return outcome._replace(values=x, gain=float(gain @ x))
         return None

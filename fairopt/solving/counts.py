@@ -16,7 +16,7 @@ from fairopt.solving.stages import LARGE, SCALE, Stages
 from fairopt.solving.task import Answer, Task
 
 WIDTH = 4
-STEPS = 12
+STEPS = 6
 
 
 def only_counts(rows: Rows) -> bool:
@@ -47,7 +47,7 @@ def by_counts(task: Task) -> Answer | None:
             if not far.any():
                 return Answer(stages.core.selection(x), settled.contested)
         cut = ladder.moved(blocks, cut, x)
-        width[blocks.cell[far]] *= 2
+        width[blocks.cell[far]] += width[blocks.cell[far]] // 2
 
 
 def outlook(task: Task) -> Answer | None:
@@ -55,7 +55,7 @@ def outlook(task: Task) -> Answer | None:
     ladder = _ladder(task)
     if (cut := _guess(task, ladder)) is None:
         return None
-    blocks = ladder.blocks(cut, np.full(len(cut), STEPS))
+    blocks = ladder.blocks(cut, np.full(len(cut), 3 * WIDTH))
     core = _core(task, ladder, blocks, cut)
     top = np.nan_to_num(task.merit.size[core.columns.person].max())
     outcome = core.relaxation(SCALE * task.merit.differential(core.columns.person, top), relax=None)
@@ -90,10 +90,11 @@ def _guess(task: Task, ladder: Ladder) -> Ints | None:
         if outcome is None:
             return None
         before, cut = cut, np.clip(ladder.moved(blocks, cut, outcome.values), 0, ladder.sizes)
-        needed = abs(cut - before) // (2 * STEPS)
-        if (step <= 2).all() and (needed <= step // 2).all():
+        moved = abs(cut - before)
+        far = moved > STEPS * step  # it ended among the long blocks, which are too coarse to trust
+        if (step <= WIDTH).all() and not far.any():
             break
-        step = np.maximum(-(-step // 8), np.where(needed > step // 2, needed, 0))
+        step = np.where(far, np.maximum(step, moved // (2 * STEPS)), -(-step // 8))
     return cut
 
 

@@ -34,6 +34,10 @@ FEW_CUTS: dict[str, Any] = {"mip_pool_soft_limit": 1, "mip_allow_cut_separation_
 NEGLIGIBLE = 3e-8  # of a row's largest coefficient
 
 
+class OutOfNodes(Exception):
+    """The node limit came before any solution, so nothing is known."""
+
+
 class Outcome(NamedTuple):
     values: Floats  # of the variables asked for
     gain: float
@@ -104,7 +108,7 @@ def maximize(
     cuts: bool = False,
     **options: Any,
 ) -> Outcome | None:
-    """Solve for `model.gain`; None if nothing above `floor` is found.
+    """Solve for `model.gain`; None if no solution gains more than `floor`.
 
     The variables in `relax` are taken as continuous; None relaxes every variable and gives
     duals. The search ends within `gap` of the optimum, or on reaching `enough`. On the way,
@@ -147,12 +151,14 @@ def maximize(
     if status in (Status.kInfeasible, Status.kUnboundedOrInfeasible, Status.kObjectiveBound):
         return None
     if status == Status.kSolutionLimit and not highs.getSolution().value_valid:
-        return None
+        raise OutOfNodes
     # Duals only guide the search, so an imprecise LP serves as well.
     imprecise = relax is None and status in (Status.kUnknown, Status.kIterationLimit)
     ended = status in (Status.kOptimal, Status.kObjectiveTarget, Status.kSolutionLimit)
     _require(imprecise or ended, highs.modelStatusToString(status))
     solution, gain = highs.getSolution(), -info.objective_function_value
+    if gain < floor and status == Status.kSolutionLimit:
+        raise OutOfNodes
     if gain < floor:
         return None
     duals = -np.array(solution.row_dual) * matrix.scale if relax is None else ()

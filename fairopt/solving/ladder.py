@@ -63,13 +63,18 @@ class Ladder:
         """Each way from a cell's cut, `width` blocks of `step` people, then ever longer ones."""
         cells, firsts, sizes = [], [], []
         for cell, each in enumerate(np.broadcast_to(step, len(cut))):
-            for sign, room in ((-1, cut[cell]), (1, self.sizes[cell] - cut[cell])):
+            start, at = self.starts[cell], cut[cell]
+            keys = self.key[start : start + self.sizes[cell]]
+            for sign, room, side in ((-1, at, "left"), (1, len(keys) - at, "right")):
+                if not room:
+                    continue
                 near = min(width[cell], room)
                 far = near + np.cumsum(2 * 4 ** np.arange(int(room // each).bit_length() // 2 + 1))
-                edges = np.unique(
-                    np.minimum(each * np.concatenate([np.arange(near + 1), far]), room)
-                )
-                firsts.append(self.starts[cell] + cut[cell] + sign * edges[:-1] - (sign < 0))
+                edges = np.minimum(each * np.concatenate([np.arange(near + 1), far]), room)
+                # A block also ends where a tie does, so that moves within the tie are priced truly.
+                tied = keys[at + sign * edges[[0, near]].clip(max=room - 1) - (sign < 0)]
+                edges = np.union1d(edges, abs(keys.searchsorted(tied, side) - at))  # type: ignore[call-overload]
+                firsts.append(start + at + sign * edges[:-1] - (sign < 0))
                 sizes.append(sign * np.diff(edges))
                 cells.append(np.full(len(edges) - 1, cell))
         return Blocks(*map(np.concatenate, (cells, firsts, sizes)))

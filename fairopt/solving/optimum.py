@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable
-from contextlib import suppress
 
 import numpy as np
 
@@ -43,8 +42,8 @@ def optimum(
             raise StoppedError(
                 "Stopped before any selection was found that meets the rules; there may be one."
             ) from (stop if isinstance(stop, KeyboardInterrupt) else None)
-        gain = watch.gain(best)
-        return Result(problem, best, "stopped", _share(watch.bound - gain, gain), np.arange(0))
+        gap = _share(watch.bound - watch.gain(best), watch.gain(best))
+        return Result(problem, best, "stopped", gap, np.arange(0))
     if result and result.broken:
         raise StoppedError(f"HiGHS gave a selection that breaks {result.broken[0]}.")
     return result
@@ -63,14 +62,13 @@ def _search(
     answer = Search(Task(problem, families, taken, free, gap, reduce, watch)).run()
     if answer is None:
         return None
-    proven = answer.slack and _share(answer.slack, watch.gain(answer.selection))
+    proven = min(_share(answer.slack, watch.gain(answer.selection)), float(gap))
     return Result(problem, answer.selection, "optimal", proven, answer.contested)
 
 
 def _share(slack: float, gain: float) -> float:
-    with suppress(ZeroDivisionError):
-        return max(float(slack), 0) / abs(gain)
-    return math.inf if slack > 0 else 0.0
+    """A gain of zero may be one that underflowed, so it shows nothing."""
+    return max(float(slack), 0.0) / abs(gain) if gain else math.inf
 
 
 def _enumerable(problem: Problem) -> bool:

@@ -37,12 +37,15 @@ class Scale:
 
     def fair_to(self, selection: Mask) -> bool:
         """Whether every capped person gets their way."""
-        return self._largest_missed(selection[self.people]) < self.unit + math.log(CAP)
+        return self._below_cap(self._largest_missed(selection[self.people]))
+
+    def _below_cap(self, size: float) -> bool:
+        return size - self.unit < math.log(CAP)
 
     def follow(self, x: Floats | Mask) -> bool:
         """Move the unit to the largest differential that `x` misses, if that is far off."""
         top = max(self._largest_missed(x), self._least)
-        if top == -math.inf or -DWARFED < top - self.unit < math.log(CAP):
+        if top == -math.inf or top - self.unit > -DWARFED and self._below_cap(top):
             return False
         if top > self.unit:
             self._least = top

@@ -7,6 +7,7 @@ stage sees further digits. What no stage decides is a tie, and goes to the lotte
 """
 
 import math
+from contextlib import suppress
 from decimal import Decimal, localcontext
 from functools import partial
 from typing import Any, NamedTuple
@@ -19,7 +20,7 @@ from fairopt.formulation.program import Sum, linear
 from fairopt.maths.merit import Merit
 from fairopt.maths.numbers import EXACT, Floats, Ints, Mask
 from fairopt.solving.core import Core
-from fairopt.solving.highs import Outcome
+from fairopt.solving.highs import Outcome, OutOfNodes
 from fairopt.solving.terms import Terms
 
 SCALE = 1e6  # the largest value that the solver sees
@@ -179,7 +180,7 @@ class Stages:
         core.model.del_component(block)
         if rival is None:
             return None
-        differing = firm & (terms.totals(np.rint(rival.values)) != totals)
+        differing = firm & (abs(terms.totals(rival.values) - totals) > 1e-4)
         # Within its tolerance the solver may only pretend to differ; then nothing is shown firm.
         return differing if differing.any() else inside if inside.any() else firm
 
@@ -233,22 +234,25 @@ class Stages:
         """
         core, people = self.core, self.core.columns.person
         loose = np.flatnonzero((core.lower < core.upper)[: len(people)])
-        contested, x = np.arange(0), self.x
-        if len(loose) or x is None:
-            luck = np.zeros(len(core.x))
-            luck[loose] = -SCALE * self.merit.tickets(people[loose])
-            short = {"mip_max_nodes": 20, "gap": SCALE / 100}
-            if roughly and x is not None:
-                best = core.maximize(luck, floor=luck @ x + 1e-3, **short)
-            elif (best := self._solve(luck)) is None:
-                return None
-            x = best.values if best else x
-            assert x is not None
-            # A less lucky solution shows whom the lottery decided on.
-            unlucky = 1e-3 - luck @ x
-            if other := core.relaxation(
-                -luck, floor=unlucky, enough=unlucky if roughly else math.inf, **short
-            ):
-                contested = np.flatnonzero(core.selection(x) != core.selection(other.values))
-        assert x is not None
-        return Settled(x[: len(people)], contested)
+        if not len(loose) and self.x is not None:
+            return Settled(self.x[: len(people)], np.arange(0))
+        luck = np.zeros(len(core.x))
+        luck[loose] = -SCALE * self.merit.tickets(people[loose])
+        if not roughly:
+            self._solve(luck)
+        if (x := self.x) is None:
+            return None
+        x = self._briefly(luck, x) if roughly else x
+        # A less lucky solution shows whom the lottery decided on.
+        other = self._briefly(-luck, x, first=roughly)
+        return Settled(x[: len(people)], np.flatnonzero(core.selection(x) != core.selection(other)))
+
+    def _briefly(self, gain: Floats, x: Floats, first: bool = False) -> Floats:
+        """A solution that gains more than `x`, if a short search finds one; else `x`."""
+        floor, best = gain @ x + 1e-3, None
+        with suppress(OutOfNodes):
+            enough = floor if first else math.inf
+            best = self.core.maximize(
+                gain, floor=floor, enough=enough, gap=SCALE / 100, mip_max_nodes=20
+            )
+        return best.values if best else x

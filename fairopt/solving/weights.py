@@ -17,6 +17,7 @@ from fairopt.solving import prices
 from fairopt.solving.ceiling import Ceiling
 from fairopt.solving.core import Core
 from fairopt.solving.counts import by_counts, only_counts
+from fairopt.solving.highs import OutOfNodes
 from fairopt.solving.scale import CAP, DWARFED, Scale
 from fairopt.solving.stages import SCALE, Stages
 from fairopt.solving.task import Answer, Task
@@ -149,7 +150,7 @@ class Search:
             if enough and tolerance >= allowed:
                 break
             if task.gap and best and inside > gain + tolerance:  # the core has more to give
-                nodes, width = 4 * nodes, width + width // 4
+                nodes, width = min(4 * nodes, 10**9), width + 1 + width // 4
             elif outside >= gain + tolerance:
                 width *= 2
         return best and self._drawn(best, min(max(bound - gain, 0), tolerance))
@@ -169,15 +170,18 @@ class Search:
         options: dict[str, Any] = {"mip_max_nodes": nodes} if nodes else {}
         if len(people) == len(self.people):
             options["bounded"] = lambda b: self._report(max(b / MAGNIFIED - start, floor), guess)
-        best = core.maximize(
-            MAGNIFIED * values,
-            gap=MAGNIFIED * margin,
-            floor=MAGNIFIED * (start + floor),
-            enough=MAGNIFIED * (start + known[1] - margin),
-            **options,
-        )
+        try:
+            best = core.maximize(
+                MAGNIFIED * values,
+                gap=MAGNIFIED * margin,
+                floor=MAGNIFIED * (start + floor),
+                enough=MAGNIFIED * (start + known[1] - margin),
+                **options,
+            )
+        except OutOfNodes:
+            return None, math.inf
         if best is None:
-            return None, math.inf if nodes else floor
+            return None, floor
         return Found(core, best.values, core.selection(best.values)), best.bound / MAGNIFIED - start
 
     def _drawn(self, best: Found, slack: float) -> Answer:
