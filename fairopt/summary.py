@@ -61,7 +61,7 @@ class Summary(ABC):
         """The facts as valid JSON data: infinity is "inf", and an undefined number is None."""
         return plain(self.facts())
 
-    def _pick(self, *names: str) -> dict[str, Any]:
+    def fields(self, *names: str) -> dict[str, Any]:
         return {name: getattr(self, name) for name in names}
 
     def __repr__(self) -> str:

@@ -125,3 +125,13 @@ def test_models_run(path, capsys):
 def test_the_maths_page_names_every_component(talk):
     page = (ROOT / "models" / "README.md").read_text("utf-8")
     assert all(f"`{part.name}`" in page for part in fairopt.build_model(talk).component_objects())
+
+
+def test_a_big_m_cannot_hide_in_the_solvers_tolerance(talk):
+    model = fairopt.build_model(talk.replace(parity=[]))
+    model.flow, model.open = pyo.Var(bounds=(0, 100)), pyo.Var(domain=pyo.Binary)
+    model.needs = pyo.Constraint(expr=model.flow >= 0.5 * model.x["P1"])
+    model.gate = pyo.Constraint(expr=model.flow <= 1e7 * model.open)
+    model.either = pyo.Constraint(expr=model.open + model.x["M1"] <= 1)
+    selected = fairopt.solve(model).selected
+    assert "P1" in selected and "M1" not in selected

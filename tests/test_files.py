@@ -288,3 +288,10 @@ def test_the_schema_accepts_our_instances_and_refuses_a_typo(run):
         jsonschema.validate(instance := yaml.safe_load(path.read_text()), schema)
     with pytest.raises(jsonschema.ValidationError):
         jsonschema.validate(instance | {"constraints": [{"mxa": 1}]}, schema)
+
+
+def test_a_python_rule_sees_numbers_in_any_kind_of_file(load):
+    for name in ("book.xlsx", "decimal commas.csv"):
+        rule = [lambda x, candidates: (x * candidates.base).sum() <= 10_000]
+        result = fairopt.solve(load(SAVED[name], name).replace(constraints=rule))
+        assert list(result.selected) == ["7", "Peña", "d"]

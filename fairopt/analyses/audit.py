@@ -16,10 +16,11 @@ from fairopt.errors import InputError, some
 from fairopt.files.saved import read_ids
 from fairopt.maths.numbers import Mask
 from fairopt.maths.rates import RATES, Confusion, Rate
+from fairopt.problem.labels import Labels
 from fairopt.problem.problem import Problem
 from fairopt.problem.result import Result
 from fairopt.problem.spec import several
-from fairopt.problem.table import MOST_GROUPS, Labels
+from fairopt.problem.table import MOST_GROUPS
 from fairopt.solving.solve import proven
 from fairopt.summary import Part, Summary, Titled, cell
 
@@ -101,7 +102,7 @@ class Breakdown(Summary):
             yield Titled(title, wide.iloc[:, first : first + 4].rename_axis(columns=None))
 
     def facts(self) -> dict[str, Any]:
-        return self._pick("by_group", "gaps", "intervals")
+        return self.fields("by_group", "gaps", "intervals")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -172,7 +173,7 @@ class Audit(Summary):
 
     def facts(self) -> dict[str, Any]:
         names = "broken", "checks", "expected", "forgone", "breakdowns"
-        return self._pick("by_group", "gaps", *names) | {"notes": list(self.cautions())}
+        return self.fields("by_group", "gaps", *names) | {"notes": list(self.cautions())}
 
 
 def audit(problem: Problem, selected: Any, by: Any = None) -> Audit:

@@ -30,7 +30,7 @@ class Comparison(Summary):
 
     @property
     def table(self) -> pd.DataFrame:
-        results = self._pick("greedy", "without_rules", "with_rules")
+        results = self.fields("greedy", "without_rules", "with_rules")
         rows = {
             name if name == "greedy" else f"solver {name.replace('_', ' ')}": {
                 "status": result.status,
@@ -60,9 +60,9 @@ class Comparison(Summary):
         yield Titled("Places by group", pd.DataFrame(places))
 
     def facts(self) -> dict[str, Any]:
-        results = self._pick("greedy", "without_rules", "with_rules")
+        results = self.fields("greedy", "without_rules", "with_rules")
         briefs = {name: result.brief() for name, result in results.items()}
-        return self._pick("match", "status", "table") | briefs
+        return self.fields("match", "status", "table") | briefs
 
 
 def compare(problem: Problem, **options: Any) -> Comparison:

@@ -44,7 +44,7 @@ class Verification(Summary):
         yield Titled("Checks", pd.DataFrame(self.findings))
 
     def facts(self) -> dict[str, Any]:
-        return self._pick("verified", "findings")
+        return self.fields("verified", "findings")
 
 
 def verify(problem: Problem, saved: Result | Saved) -> Verification:
@@ -70,7 +70,7 @@ def _findings(problem: Problem, saved: dict[str, Any]) -> Iterator[Finding]:
         return
     yield Finding("no id repeated", len(result.selected) == len(saved["selected"]))
     yield Finding("meets the rules", not result.broken, "; ".join(result.broken))
-    figures = plain(result._pick("gain", "welfare", "equivalent_utility"))
+    figures = plain(result.fields("gain", "welfare", "equivalent_utility"))
     wrong = [name for name, value in figures.items() if not _close(saved.get(name), value)]
     yield Finding("figures as recorded", not wrong, f"these differ: {some(wrong)}" if wrong else "")
     if saved["status"] == "ranked":

@@ -117,7 +117,7 @@ class Explanation(Summary):
 
     def facts(self) -> dict[str, Any]:
         names = "selected", "differential", "rank", "decided_by", "rule", "displaced", "cost"
-        return {"id": str(self.id)} | self._pick(*names, "flip_benefit")
+        return {"id": str(self.id)} | self.fields(*names, "flip_benefit")
 
 
 def explain(problem: Problem, id: Any) -> Explanation:

@@ -19,9 +19,9 @@ from fairopt.maths.numbers import Mask
 from fairopt.problem.parity import Parity, ParityRule
 from fairopt.problem.problem import Problem
 from fairopt.problem.result import Result
-from fairopt.solving.conflict import Trials, amended, least_bound
 from fairopt.solving.progress import ProgressOption
 from fairopt.solving.solve import solved
+from fairopt.solving.trials import Trials, amended, least_bound
 from fairopt.summary import Part, Summary, Titled
 
 STEP = Decimal("0.0001")
@@ -44,13 +44,15 @@ class Frontier(Summary):
 
     def parts(self) -> Iterator[Part]:
         form, (first, *_) = self.parity.form, self.table.index
-        known = "possible" if self.complete else "found in time"
-        yield f"{self.rule}: the tightest {form} {known} is {first:g}, to four decimals."
+        if self.complete:
+            yield f"{self.rule}: the tightest {form} possible is {first:g}, to four decimals."
+        else:
+            yield f"{self.rule}: time ran out at a {form} of {first:g}; a tighter one may work."
         yield f"The rule stops binding at {self.table.index[-1]:g}."
         yield Titled(f"The price of parity by {form}", self.table)
 
     def facts(self) -> dict[str, Any]:
-        return self._pick("rule", "status", "complete", "table")
+        return self.fields("rule", "status", "complete", "table")
 
 
 def frontier(
@@ -138,6 +140,6 @@ def _point(
     if result is None:
         return {"status": "stopped"}
     change = Change(Result(problem, free, "optimal"), result)
-    lost = change._pick("gain_lost", "share_of_gain", "equivalent_utility_lost", "benefit_lost")
+    lost = change.fields("gain_lost", "share_of_gain", "equivalent_utility_lost", "benefit_lost")
     reached = float(rule.measure(result.pick) or 0)
     return {"reached": reached, **lost, "moved_in": len(change.moved_in), "status": result.status}

@@ -64,7 +64,7 @@ class ImpliedAlpha(Summary, list):
 
     def facts(self) -> dict[str, Any]:
         closest = dict(zip(("alpha", self._form), self.closest))
-        return self._pick("rule", "exact") | {"spans": list(self), "closest": closest}
+        return self.fields("rule", "exact") | {"spans": list(self), "closest": closest}
 
 
 def implied_alpha(

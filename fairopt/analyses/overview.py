@@ -58,4 +58,4 @@ class Overview(Summary):
 
     def facts(self) -> dict[str, Any]:
         head = {"valid": True, "candidates": len(self.problem), "notes": self._nobody.notes}
-        return head | self._pick("columns", "groups", "rules") | record(self.problem)
+        return head | self.fields("columns", "groups", "rules") | record(self.problem)

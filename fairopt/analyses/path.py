@@ -10,14 +10,13 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from fairopt.analyses.batch import POINT_SECONDS, attempt, spread
+from fairopt.analyses.batch import POINT_SECONDS, spread, within
 from fairopt.analyses.price import Change
-from fairopt.errors import InputError, StoppedError, some
+from fairopt.errors import InputError, some
 from fairopt.maths.numbers import Floats
 from fairopt.maths.swaps import swaps
 from fairopt.problem.problem import Problem
-from fairopt.problem.result import Result, greedy
-from fairopt.solving.conflict import Trials, diagnose
+from fairopt.problem.result import greedy
 from fairopt.solving.progress import ProgressOption
 from fairopt.summary import Part, Summary, Titled
 
@@ -109,7 +108,7 @@ class AlphaPath(Summary):
     def facts(self) -> dict[str, Any]:
         moves = {"moves": self.moves.astype({"id": str})}
         return (
-            self._pick("exact", "status", "max_alpha", "breakpoints", "table", "by_group") | moves
+            self.fields("exact", "status", "max_alpha", "breakpoints", "table", "by_group") | moves
         )
 
 
@@ -169,23 +168,14 @@ def _breakpoints(problem: Problem, high: float) -> list[float] | None:
     return alphas if len(found) <= MOST_BREAKPOINTS else None
 
 
-def within(problem: Problem, time_limit: float | None) -> Result:
-    """The best selection found within the limit; an error if there is none."""
-    if result := attempt(problem, time_limit):
-        return result
-    if Trials().allow(time_limit).solve(problem) is None:
-        raise diagnose(problem)
-    raise StoppedError(f"No selection was found in time at alpha {problem.alpha:g}.")
-
-
 def _point(problem: Problem, time_limit: float | None, alpha: float) -> Point:
     problem = problem.replace(alpha=alpha)
     result, groups = within(problem, time_limit), problem.main_groups
     by_group = result.by_group.set_axis(pd.Index(groups.text, name="group"))
-    figures = result._pick("benefit", "equivalent_utility", "status")
+    figures = result.fields("benefit", "equivalent_utility", "status")
     if problem.parity:
         free = within(problem.without(*problem.parity_rules), time_limit)
-        figures |= Change(free, result)._pick("share_of_gain", "benefit_lost")
+        figures |= Change(free, result).fields("share_of_gain", "benefit_lost")
         figures["status"] = max(result.status, free.status)
         confusion = problem.confusion(groups, free.pick)
         for rate in problem.rates:

@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 
 from fairopt.errors import InputError
+from fairopt.problem.labels import Labels
 from fairopt.problem.problem import Problem
 from fairopt.problem.result import Result
-from fairopt.problem.table import Labels
 from fairopt.solving.solve import solve
 from fairopt.summary import Part, Summary, Titled, cell, count, percent
 
@@ -102,7 +102,7 @@ class Change(Summary):
 
     def facts(self) -> dict[str, Any]:
         lost = "gain_lost", "share_of_gain", "equivalent_utility_lost", "benefit_lost"
-        return self._pick(*lost, "moved_in", "moved_out", "by_group")
+        return self.fields(*lost, "moved_in", "moved_out", "by_group")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -154,7 +154,7 @@ class Price(Change):
 
     def facts(self) -> dict[str, Any]:
         results = {"unconstrained": self.unconstrained.brief()}
-        return self._pick("status") | super().facts() | self._pick("by_rule") | results
+        return self.fields("status") | super().facts() | self.fields("by_rule") | results
 
 
 def price_of_parity(problem: Problem, **options: Any) -> Price:

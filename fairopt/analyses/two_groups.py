@@ -135,15 +135,14 @@ class TwoGroups(Spec):
         first, *others = (self._equal_shares(rate) for rate in self._rates_of(metric))
         for other in others:
             first = [both for one in first for two in other if (both := _overlap(one, two))]
+        return sorted(span for shares in first if (span := self._alphas_for(*shares)))
+
+    def _alphas_for(self, low: float, high: float) -> Span | None:
+        """Where S is in a span. It reaches `low` if the majority has the advantage there."""
         least, most = self.bounds
-        spans = []
-        for low, high in first:
-            # S is at least `low` where the majority still has the advantage there.
-            above = _holds(lambda a, s=low: s <= least or self._advantage(s, a)[0] >= 0)  # type: ignore[misc]
-            below = _holds(lambda a, s=high: s >= most or self._advantage(s, a)[0] <= 0)  # type: ignore[misc]
-            if above and below and (span := _overlap(above, below)):
-                spans.append(span)
-        return sorted(spans)
+        above = _holds(lambda alpha: low <= least or self._advantage(low, alpha)[0] >= 0)
+        below = _holds(lambda alpha: high >= most or self._advantage(high, alpha)[0] <= 0)
+        return _overlap(above, below) if above and below else None
 
     def _equal_shares(self, rate: Rate) -> list[Span]:
         """The spans of S in which the groups' rates are equal."""

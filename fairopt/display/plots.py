@@ -19,8 +19,8 @@ from fairopt.analyses.scenarios import PARITIES, Scenarios
 from fairopt.analyses.two_groups import TwoGroups
 from fairopt.errors import InputError
 from fairopt.files.disk import replacing
+from fairopt.problem.labels import Labels
 from fairopt.problem.result import Result, greedy
-from fairopt.problem.table import Labels
 from fairopt.summary import visible
 
 # Okabe and Ito's colours, which stay apart under colour blindness.
@@ -114,7 +114,7 @@ def _selection(result: Result, ax: Any) -> None:
         if merit.leximin
         else f"Welfare differential at alpha {merit.alpha:g}"
     )
-    styles = {
+    styles: dict[bool, Any] = {
         True: {"color": BLUE, "marker": "o", "label": "selected"},
         False: {"color": RED, "marker": "x", "label": "not selected"},
     }
@@ -133,7 +133,7 @@ def _selection(result: Result, ax: Any) -> None:
             height = row + many * 0.6 * (np.arange(dots) * 0.618 % 1 - 0.5)
             ax.plot(values, height, linestyle="", markersize=3 if many else 7, alpha=0.75, **style)
     _rows(ax, labels if len(labels) <= 8 else [label.replace("\n", ", ") for label in labels])
-    handles = [Line2D([], [], linestyle="", **style) for style in styles.values()]  # type: ignore[arg-type]
+    handles = [Line2D([], [], linestyle="", **style) for style in styles.values()]
     if (ranked := greedy(result.problem).mask).any():
         handles.append(
             ax.axvline(

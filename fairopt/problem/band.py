@@ -11,8 +11,8 @@ import numpy as np
 
 from fairopt.maths.numbers import Mask
 from fairopt.maths.rates import Confusion, Rate, effect
+from fairopt.problem.labels import Labels
 from fairopt.problem.rows import Link, Numbers, Pick, Rows, Tally, Unknowns
-from fairopt.problem.table import Labels
 
 Span = tuple[Fraction, Fraction]
 ANY_LEVEL: Span = (Fraction(0), Fraction(1))

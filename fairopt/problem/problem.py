@@ -15,13 +15,14 @@ from fairopt.maths.merit import Merit
 from fairopt.maths.numbers import EXACT, Floats, Ints, Mask, decimal
 from fairopt.maths.rates import RATES, Confusion, Rate
 from fairopt.problem.custom import CustomRule, apply_function
+from fairopt.problem.labels import Labels
 from fairopt.problem.limit import Limit
 from fairopt.problem.parity import ParityRule
 from fairopt.problem.rows import Numbers, Pick
 from fairopt.problem.rule import Pins, Places, Rule
 from fairopt.problem.settings import Settings, salvage
 from fairopt.problem.spec import several
-from fairopt.problem.table import MOST_ROWS, Labels, Table
+from fairopt.problem.table import MOST_ROWS, Table
 from fairopt.summary import count
 
 
@@ -77,9 +78,7 @@ class Problem:
             base = "base" if table.has("base") else 0
             if base == 0 and settings.alpha:
                 advice = "name its column, or give one number for all"
-                raise InputError(
-                    f"alpha above 0 needs a base, and there is no column 'base'; {advice}"
-                )
+                raise InputError(f"alpha above 0 needs a base; {advice}")
         values = (
             table.numbers(base).values
             if isinstance(base, str)
@@ -92,9 +91,8 @@ class Problem:
         if Numbers(np.append(values, offset)).whole:
             return values + offset
         distinct, position = np.unique(values, return_inverse=True)
-        return np.array([float(EXACT.add(decimal(v), decimal(offset))) for v in distinct.tolist()])[
-            position
-        ]
+        sums = [EXACT.add(decimal(value), decimal(offset)) for value in distinct.tolist()]
+        return np.array(sums, float)[position]
 
     def _check_utilities(self, benefit: Floats | None, base: Floats) -> None:
         alpha = self.settings.alpha

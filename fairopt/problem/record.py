@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from fairopt.problem.labels import Labels
 from fairopt.problem.problem import Problem
 from fairopt.problem.spec import Spec
-from fairopt.problem.table import Labels
 
 FORMAT = 1
 LIBRARIES = ("fairopt", "pyomo", "highspy", "numpy", "pandas")

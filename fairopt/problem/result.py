@@ -11,11 +11,11 @@ import pandas as pd
 
 from fairopt.maths import welfare
 from fairopt.maths.numbers import Ints, Mask
+from fairopt.problem.labels import Labels
 from fairopt.problem.problem import Problem
 from fairopt.problem.record import record
 from fairopt.problem.rows import Pick, cells
 from fairopt.problem.rule import Check, Places
-from fairopt.problem.table import Labels
 from fairopt.summary import Part, Summary, Titled, cell, count
 
 
@@ -188,11 +188,11 @@ class Result(Summary):
         yield Titled("Rules", self.checks)
 
     def brief(self) -> dict[str, Any]:
-        return self._pick("status", "selected", "gain", "welfare", "gap", "equivalent_utility")
+        return self.fields("status", "selected", "gain", "welfare", "gap", "equivalent_utility")
 
     def facts(self) -> dict[str, Any]:
         tied, won = self.problem.ids[self.tied], self.mask[self.tied]
-        details = self._pick("harmed", "by_group", "checks", "broken", "notes")
+        details = self.fields("harmed", "by_group", "checks", "broken", "notes")
         ties = {"ties": {"won": tied[won], "lost": tied[~won]}}
         return self.brief() | details | ties | record(self.problem)
 

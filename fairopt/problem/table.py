@@ -14,8 +14,9 @@ import pyarrow as pa
 from pandas.api.types import is_numeric_dtype
 
 from fairopt.errors import Faults, InputError, nearest, some
-from fairopt.maths.numbers import Ints, Mask, renumber
+from fairopt.maths.numbers import Ints, Mask
 from fairopt.problem import numerals
+from fairopt.problem.labels import Labels
 from fairopt.problem.rows import Numbers
 from fairopt.problem.spec import LARGEST, several
 from fairopt.summary import count
@@ -34,35 +35,6 @@ def fold(name: Any) -> str:
 
 def text_of(column: pd.Series) -> pd.Series:
     return column.astype("str").str.strip().fillna("")
-
-
-@dataclass(frozen=True, eq=False)
-class Labels:
-    """A label a person: `names[codes[i]]`. The names are sorted, so row order leaves no trace."""
-
-    codes: Ints
-    names: pd.Index
-
-    def __len__(self) -> int:
-        return len(self.names)
-
-    @cached_property
-    def sizes(self) -> Ints:
-        return np.bincount(self.codes, minlength=len(self))
-
-    @cached_property
-    def text(self) -> list[str]:
-        return [" / ".join(map(str, several(name))) for name in self.names]
-
-    @property
-    def title(self) -> str:
-        return " × ".join(map(str, self.names.names))
-
-    def cross(self, other: "Labels") -> "Labels":
-        pairs, codes = renumber(self.codes.astype(np.int64) * len(other) + other.codes)
-        sides = self.names[pairs // len(other)], other.names[pairs % len(other)]
-        levels = [side.get_level_values(i) for side in sides for i in range(side.nlevels)]
-        return Labels(codes, pd.MultiIndex.from_arrays(levels))
 
 
 @dataclass(frozen=True, eq=False)
@@ -273,9 +245,9 @@ class Table:
         """The frame with text turned into numbers where it is numbers, but for `keep`."""
         frame = self.frame.copy(deep=False)
         for header, column in self.frame.items() if self.lines is not None else ():
-            if column.dtype == "str" and fold(header) not in map(fold, keep):
+            if column.dtype in ("str", "Int64", "Float64") and fold(header) not in map(fold, keep):
                 with suppress(InputError):
                     numbers = self._once(self._numbers, header)
-                    if not column.str.match(r"0\d").any():
+                    if not text_of(column).str.match(r"0\d|\+|\d{16}").any():  # codes, not amounts
                         frame[header] = numbers.values.astype(int if numbers.whole else float)
         return frame

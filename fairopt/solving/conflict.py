@@ -1,72 +1,25 @@
 """When no selection meets the rules: which rules conflict, and the least that must give."""
 
-import copy
 import math
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
-from decimal import ROUND_CEILING, Context, Decimal
+from decimal import ROUND_CEILING, Decimal
 from fractions import Fraction
-from typing import Any
 
 import numpy as np
 
 from fairopt.errors import InfeasibleError, Remedy, StoppedError
-from fairopt.maths.merit import Merit
-from fairopt.maths.numbers import EXACT, Floats, Ints, fraction
+from fairopt.maths.numbers import fraction
 from fairopt.problem.limit import LimitRule
 from fairopt.problem.parity import ParityRule
 from fairopt.problem.problem import Problem
 from fairopt.problem.result import Result
 from fairopt.problem.rule import Places, Rule
 from fairopt.problem.spec import share
-from fairopt.solving.optimum import GAP, optimum
+from fairopt.solving.trials import PRINTED, Trials, amended, as_decimal, least, least_bound
 
 PATIENCE = 20.0  # seconds
-PRINTED = Context(prec=4, rounding=ROUND_CEILING)
-
-
-class Aim(Merit):
-    """What a trial maximizes. Who wins a tie is of no interest, so the lottery is cheap."""
-
-    def tickets(self, people: Ints) -> Floats:
-        return (people + 1) * 0.6180339887498949 % 1
-
-
-@dataclass
-class Trials:
-    """Solves variants of a problem until the deadline. `complete` falls when one is cut short."""
-
-    deadline: float = math.inf
-    each: float = math.inf  # the most for one trial, so that a hard one cannot starve the rest
-    complete: bool = True
-
-    def solve(self, problem: Problem, aim: Floats | None = None) -> Result | None:
-        """Some selection, or the one with the largest sum of `aim`; None if there is none."""
-        trial = copy.copy(problem)
-        benefit = problem.merit.benefit if aim is None else aim
-        vars(trial)["merit"] = Aim(benefit, problem.merit.base, 0, problem.ids, 0)
-        try:
-            result = optimum(
-                trial,
-                min(self.deadline - time.monotonic(), self.each),
-                GAP,
-                any_will_do=aim is None,
-            )
-        except StoppedError as error:
-            self.complete = False
-            if isinstance(error.__cause__, KeyboardInterrupt):
-                raise KeyboardInterrupt from None
-            raise
-        self.complete &= aim is None or result is None or result.status == "optimal"
-        return result
-
-    def allow(self, seconds: float | None, trials: int = 1) -> "Trials":
-        """Set the deadline, such that at least this many trials fit before it."""
-        seconds = math.inf if seconds is None else seconds
-        self.deadline, self.each = time.monotonic() + seconds, seconds / trials
-        return self
 
 
 def diagnose(problem: Problem, seconds: float = PATIENCE) -> InfeasibleError:
@@ -111,33 +64,6 @@ def _nearest_places(problem: Problem, rule: Places, trials: Trials) -> Iterator[
                 yield Remedy(rule.name, "select", str(len(result.selected)))
 
 
-def amended(problem: Problem, rule: Rule, **changes: Any) -> Problem:
-    """The problem with other values in one parity rule or limit."""
-    name, position = str(rule.key[0]), int(rule.key[1])
-    specs = list(getattr(problem, name))
-    specs[position] = specs[position].replace(**changes)
-    return problem.replace(**{name: specs})
-
-
-def least_bound(
-    problem: Problem,
-    rule: ParityRule,
-    trials: Trials,
-    known: tuple[Fraction, Fraction],
-    round_up: Callable[[Decimal], Decimal] = PRINTED.plus,
-) -> Decimal:
-    """The tightest round bound that can be met, between one that fails and one that works."""
-    form = rule.parity.form
-    sign = 1 if form == "tolerance" else -1
-
-    def reach(bound: Decimal) -> Fraction | None:
-        result = trials.solve(amended(problem, rule, **{form: sign * bound}))
-        measure = rule.measure(result.pick) if result else None
-        return None if measure is None else sign * measure
-
-    return sign * _least(reach, sign * known[0], sign * known[1], round_up)
-
-
 def _nearest_parity(problem: Problem, rule: ParityRule, trials: Trials) -> Iterator[Remedy]:
     form = rule.parity.form
     loosest = trials.solve(amended(problem, rule, **{form: 1 if form == "tolerance" else 1e-9}))
@@ -164,7 +90,7 @@ def _nearest_end(
     sign, (bound, divisor) = 1 if end == "max" else -1, rule.ends[end]
     if not divisor and rule.total.size == 1:  # a plain total, which the solver can aim at
         best = trials.solve(loose, -sign * rule.total.weights(np.arange(len(problem)))) or start
-        return f"{_decimal(best.pick.exact(rule.total, np.arange(1))[0]):zf}"
+        return f"{as_decimal(best.pick.exact(rule.total, np.arange(1))[0]):zf}"
     percent = share(getattr(rule.limit, end)) is not None
 
     def text(value: Decimal) -> str:
@@ -184,30 +110,4 @@ def _nearest_end(
     whole = rule.total.whole and not divisor
     rounded = (lambda value: value.to_integral_value(ROUND_CEILING)) if whole else PRINTED.plus
     works = min(reached(start), Fraction(sign > 0)) if percent else reached(start)
-    return text(_least(reach, sign * bound, works, rounded))
-
-
-def _decimal(value: Fraction) -> Decimal:
-    return EXACT.divide(value.numerator, value.denominator)
-
-
-def _least(
-    reach: Callable[[Decimal], Fraction | None],
-    fails: Fraction,
-    works: Fraction,
-    round_up: Callable[[Decimal], Decimal],
-) -> Decimal:
-    """Bisect for the least round value that works. `reach` gives what a selection then achieves."""
-    best = round_up(_decimal(works))
-    for _ in range(60):
-        below = -round_up(-(best - (abs(best) + Decimal("1e-9")).scaleb(-15)))
-        trial, reached = min(round_up(_decimal((fails + Fraction(best)) / 2)), below), None
-        if Fraction(trial) <= fails:
-            break
-        with suppress(StoppedError):
-            reached = reach(trial)
-        if reached is None:
-            fails = Fraction(trial)
-        else:
-            best = round_up(_decimal(reached))
-    return best.normalize() + 0
+    return text(least(reach, sign * bound, works, rounded))

@@ -1,6 +1,7 @@
 """A model over some columns, whose integer solutions obey its rows in exact arithmetic."""
 
 from collections.abc import Callable, Iterable, Sequence
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -44,11 +45,8 @@ class Core:
         self.model.carry = pyo.VarList(domain=pyo.Integers)
         self.model.added = pyo.ConstraintList()
         # The columns' variables come first; `add_integer` may append more.
-        self.x, self.lower, self.upper = (
-            list(self.program.x),
-            columns.lower.copy(),
-            columns.upper.copy(),
-        )
+        self.x = list(self.program.x)
+        self.lower, self.upper = columns.lower.copy(), columns.upper.copy()
         self.unknowns: dict[Any, Floats] = {}
         self._spelled: set[tuple[Rows, int]] = set()
 
@@ -130,25 +128,22 @@ class Core:
 
     def _survives_rounding(self, x: Floats) -> bool:
         """Whether a user's continuous variables still find values once the integers are whole."""
-        own = [u for u in self.program.unknowns if u.variables and not u.integer.all()]
-        if not own:
+        if all(u.integer.all() or not u.variables for u in self.program.unknowns):
             return True
-        variables, values = list(self.x), list(x)
-        for unknowns in own:
-            variables += np.array(self.program.unknowns[unknowns], object)[
-                unknowns.integer
-            ].tolist()
-            values += list(np.rint(self.unknowns[unknowns])[unknowns.integer])
-        bounds = [variable.bounds for variable in variables]
-        for variable, value in zip(variables, values):
-            variable.bounds = (float(value),) * 2
+        whole = list(zip(self.x, x.tolist()))
+        for unknowns, variables in self.program.unknowns.items():
+            values = np.rint(self.unknowns[unknowns]).tolist()
+            whole += compress(zip(variables, values), unknowns.integer)
+        places = [(variable, value, *variable.bounds) for variable, value in whole]
+        for variable, value in whole:
+            variable.bounds = value, value
         survives = self.relaxation(np.zeros(len(x)), relax=None) is not None
-        for variable, ends in zip(variables, bounds):
-            variable.bounds = ends
+        for variable, _, *bounds in places:
+            variable.bounds = tuple(bounds)
         if not survives:
-            self.model.added.add(
-                self.differs(zip(self.x, x, self.lower, self.upper), self.model) >= 1
-            )
+            if any(None in place[2:] for place in places):
+                raise StoppedError("HiGHS cannot keep to your constraints; bound your integers.")
+            self.model.added.add(self.differs(places, self.model) >= 1)
         return survives
 
     def differs(self, sums: Iterable[tuple[Any, float, float, float]], block: Any) -> Any:

@@ -1,7 +1,7 @@
 """People in cells, each cell in order of merit, so that a selection is a count for each cell."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -64,7 +64,7 @@ class Ladder:
         cells, firsts, sizes = [], [], []
         for cell, each in enumerate(np.broadcast_to(step, len(cut))):
             start, at = self.starts[cell], cut[cell]
-            keys = self.key[start : start + self.sizes[cell]]
+            keys: Any = self.key[start : start + self.sizes[cell]]
             for sign, room, side in ((-1, at, "left"), (1, len(keys) - at, "right")):
                 if not room:
                     continue
@@ -73,7 +73,7 @@ class Ladder:
                 edges = np.minimum(each * np.concatenate([np.arange(near + 1), far]), room)
                 # A block also ends where a tie does, so that moves within the tie are priced truly.
                 tied = keys[at + sign * edges[[0, near]].clip(max=room - 1) - (sign < 0)]
-                edges = np.union1d(edges, abs(keys.searchsorted(tied, side) - at))  # type: ignore[call-overload]
+                edges = np.union1d(edges, abs(keys.searchsorted(tied, side) - at))
                 firsts.append(start + at + sign * edges[:-1] - (sign < 0))
                 sizes.append(sign * np.diff(edges))
                 cells.append(np.full(len(edges) - 1, cell))

@@ -1,0 +1,39 @@
+"""People divided into groups."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from fairopt.maths.numbers import Ints, renumber
+from fairopt.problem.spec import several
+
+
+@dataclass(frozen=True, eq=False)
+class Labels:
+    """A label a person: `names[codes[i]]`. The names are sorted, so row order leaves no trace."""
+
+    codes: Ints
+    names: pd.Index
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    @cached_property
+    def sizes(self) -> Ints:
+        return np.bincount(self.codes, minlength=len(self))
+
+    @cached_property
+    def text(self) -> list[str]:
+        return [" / ".join(map(str, several(name))) for name in self.names]
+
+    @property
+    def title(self) -> str:
+        return " × ".join(map(str, self.names.names))
+
+    def cross(self, other: "Labels") -> "Labels":
+        pairs, codes = renumber(self.codes.astype(np.int64) * len(other) + other.codes)
+        sides = self.names[pairs // len(other)], other.names[pairs % len(other)]
+        levels = [side.get_level_values(i) for side in sides for i in range(side.nlevels)]
+        return Labels(codes, pd.MultiIndex.from_arrays(levels))
