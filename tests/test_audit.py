@@ -76,6 +76,7 @@ def test_every_way_to_name_a_selection(talk, run, write):
         result,
         result.selected,
         result.mask,
+        result.mask.astype(int),
         result.table.selected[::-1],
         *files,
         files[0].with_name("out.xlsx"),

@@ -53,6 +53,7 @@ def test_solve_json(run):
 
 def test_exit_codes(run):
     assert "no such file" in run("solve", "absent.yaml", code=2).stderr
+    assert "fairopt init" in run("solve", "people.xlsx", code=2).stderr
     assert "alpha: expected a number" in run("solve", TALK, "--alpha", "high", code=2).stderr
     assert "tolerance: 0.1" in run("solve", TALK, "--select", 8, code=3).stderr
     assert (

@@ -209,12 +209,9 @@ def _mask(problem: Problem, selected: Any) -> Mask:
         values = table.chances(selected).values
         table.refuse(table.header(selected), (values % 1 != 0, "not 0/1 or yes/no: {}"))
         return values == 1
-    if (
-        isinstance(selected, pd.Series | np.ndarray | list)
-        and pd.Series(selected).dtype.kind == "b"
-    ):
+    if isinstance(selected, pd.Series | np.ndarray | list) and _marks(pd.Series(selected)):
         if isinstance(selected, pd.Series) and not selected.index.equals(table.frame.index):
-            return problem.mask(problem.locate(selected.index[selected]))
+            return problem.mask(problem.locate(selected.index[selected.astype(bool)]))
         if len(selected) != len(problem):
             raise InputError(f"{len(selected):,} true/false values for {len(problem):,} candidates")
         return np.array(selected, bool)
@@ -223,3 +220,8 @@ def _mask(problem: Problem, selected: Any) -> Mask:
         twice = problem.ids[np.bincount(rows, minlength=len(problem)) > 1]
         raise InputError(f"the selection names some ids more than once: {some(twice)}")
     return mask
+
+
+def _marks(values: pd.Series) -> bool:
+    """Whether these are true/false or 0/1. Three or more zeros and ones cannot be distinct ids."""
+    return values.dtype.kind == "b" or len(values) > 2 and bool(values.isin([0, 1]).all())

@@ -18,6 +18,8 @@ from fairopt.problem.table import Table
 
 def load(path: str | os.PathLike, **changes: Any) -> Problem:
     """The problem in an instance file. Keywords take the place of the file's own values."""
+    if Path(path).suffix.lower() in (".csv", ".tsv", ".xlsx", ".parquet"):
+        raise InputError(f"{path} is a table, not an instance; fairopt init drafts one from it")
     document = Document(Path(path))
     keys = {key: value for key, value in document.data.items() if value is not None} | changes
     faults, problem = document.faults, None

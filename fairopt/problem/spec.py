@@ -8,6 +8,7 @@ from decimal import Decimal
 from fractions import Fraction
 from typing import Annotated, Any
 
+import numpy as np
 from pydantic import BaseModel, ConfigDict, PlainValidator, ValidationError, WithJsonSchema
 
 from fairopt.errors import Fault, InputError, nearest
@@ -67,7 +68,7 @@ def number(value: Any) -> int | float | Decimal | Fraction:
         value = Decimal(text)
     if isinstance(value, bool) or not isinstance(value, numbers.Real | Decimal):
         raise ValueError(f"expected a number such as 1250.5, not {show(value)}")
-    size: Any = abs(value)
+    size: Any = abs(value.item() if isinstance(value, np.generic) else value)
     if value != value or size >= LARGEST:
         raise ValueError(f"expected a finite number below {LARGEST:g}, not {value}")
     exact = fraction(value)
