@@ -21,7 +21,7 @@ from fairopt.problem.problem import Problem
 from fairopt.problem.result import Result
 from fairopt.solving.progress import ProgressOption
 from fairopt.solving.solve import solved
-from fairopt.solving.trials import Trials, amended, least_bound
+from fairopt.solving.trials import Trials, amended, as_decimal, least_bound
 from fairopt.summary import Part, Summary, Titled
 
 STEP = Decimal("0.0001")
@@ -113,9 +113,7 @@ def _bounds(
     if measure is None:  # welfare alone leaves a rate undefined, so even the loosest rule binds
         loosest = solved(amended(problem, rule, **{form: 1 if sign > 0 else STEP}))
         measure = rule.measure(loosest.pick) or Fraction(0)
-    last = max(
-        sign * _round_up(Decimal(sign * measure.numerator) / measure.denominator), STEP * (sign < 0)
-    )
+    last = max(sign * _round_up(as_decimal(sign * measure)), STEP * (sign < 0))
 
     def works(bound: Decimal) -> bool:
         with suppress(StoppedError):

@@ -23,6 +23,7 @@ from fairopt.analyses.price import Change, price_of
 from fairopt.display.plots import HEADLINE_RATES, figure
 from fairopt.errors import InputError
 from fairopt.files.disk import check_output, replacing
+from fairopt.maths.rates import RATES
 from fairopt.problem.parity import ParityRule
 from fairopt.problem.problem import Problem
 from fairopt.problem.record import record
@@ -134,14 +135,8 @@ def _instance(problem: Problem) -> str | None:
 
 
 def _table(frame: pd.DataFrame, shown: int = MOST_ROWS) -> Titled:
-    rates = [
-        name
-        for name in frame
-        if name.endswith(("_rate", "_value", "accuracy", "_share", "_correct", "_errors"))
-    ]
-    return Titled(
-        "", frame.assign(**{name: frame[name].map(_percent) for name in rates}), shown=shown
-    )
+    rates = {name: frame[name].map(_percent) for name in frame if name in RATES}
+    return Titled("", frame.assign(**rates), shown=shown)
 
 
 def _image(result: Any) -> str:

@@ -31,8 +31,8 @@ def build_model(problem: Problem) -> pyo.ConcreteModel:
                 "selection. solve(problem) handles it exactly; give it your own constraints as "
                 "functions in `constraints`"
             )
-    families = [rows for rule in problem.rules for rows in rule.rows()]
-    program = formulate(families, Columns.one_each(np.arange(len(problem))), problem.ids.tolist())
+    everyone = Columns.one_each(np.arange(len(problem)))
+    program = formulate(problem.rows(), everyone, problem.ids.tolist())
     model = program.model
     model.gain.expr = linear(zip(_objective(problem).tolist(), program.x))
     for selected, name in ((True, "include"), (False, "exclude")):

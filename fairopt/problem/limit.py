@@ -199,7 +199,7 @@ class LimitRule(Rule):
     def rows(self) -> list[Rows]:
         return self._rows
 
-    def reached(self, pick: Pick, end: str) -> Fraction | float:
+    def reached(self, pick: Pick, end: str) -> float:
         """The value nearest to breaking `end`; NaN for a mean or a share of nobody."""
         divisor, total = self.ends[end][1], pick.totals(self.total)[0]
         below = np.ones(1) if divisor is None else pick.totals(divisor)[0]
@@ -212,7 +212,7 @@ class LimitRule(Rule):
         requires = f"{self.limit.subject} {_range_text(self.limit.min, self.limit.max)}"
         checks = []
         for (end, (bound, _)), rows in zip(self.ends.items(), self._rows):
-            value, met = float(self.reached(pick, end)), not len(rows.broken(pick))
+            value, met = self.reached(pick, end), not len(rows.broken(pick))
             slack = value - float(bound) if end == "min" else float(bound) - value
             if abs(slack) < 1e-13 * abs(value):  # rounding only
                 slack = 0.0

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -14,11 +14,12 @@ from fairopt.errors import Fault, Faults, InputError, nearest, some
 from fairopt.maths.merit import Merit
 from fairopt.maths.numbers import EXACT, Floats, Ints, Mask, decimal
 from fairopt.maths.rates import RATES, Confusion, Rate
+from fairopt.problem.band import Band, Span
 from fairopt.problem.custom import CustomRule, apply_function
 from fairopt.problem.labels import Labels
 from fairopt.problem.limit import Limit
 from fairopt.problem.parity import ParityRule
-from fairopt.problem.rows import Numbers, Pick
+from fairopt.problem.rows import Numbers, Pick, Rows
 from fairopt.problem.rule import Pins, Places, Rule
 from fairopt.problem.settings import Settings, salvage
 from fairopt.problem.spec import several
@@ -160,6 +161,15 @@ class Problem:
     @property
     def pinned(self) -> Ints:
         return np.concatenate([self.pins(True), self.pins(False)])
+
+    @property
+    def places(self) -> Places:
+        return cast(Places, self.rules[0])
+
+    def rows(self, spans: Mapping[Band, Span] = {}, near: Mask | None = None) -> list[Rows]:
+        """Every rule's rows, with some parity bands confined to `spans` of levels."""
+        every = (r.rows(spans, near) if isinstance(r, ParityRule) else r.rows() for r in self.rules)
+        return [rows for families in every for rows in families]
 
     @property
     def parity_rules(self) -> list[ParityRule]:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal
 
@@ -15,7 +15,7 @@ from fairopt.problem.labels import Labels
 from fairopt.problem.problem import Problem
 from fairopt.problem.record import record
 from fairopt.problem.rows import Pick, cells
-from fairopt.problem.rule import Check, Places
+from fairopt.problem.rule import Check
 from fairopt.summary import Part, Summary, Titled, cell, count
 
 
@@ -32,7 +32,7 @@ class Result(Summary):
     status: Literal["optimal", "stopped", "ranked", "given"]
     gap: float = math.nan
     # People whom an equally good selection treats differently; None if rules played no part.
-    contested: Ints | None = field(default=None, compare=False)
+    contested: Ints | None = None
 
     @cached_property
     def pick(self) -> Pick:
@@ -100,7 +100,7 @@ class Result(Summary):
         people, classes = people[split], classes[split]
         if self.contested is None:
             return merit.order(people)
-        profile = cells([rows for rule in self.problem.rules for rows in rule.rows()], people)
+        profile = cells(self.problem.rows(), people)
         drawn = np.isin(classes, classes[np.isin(people, self.contested)])
         drawn |= _split(classes * len(people) + profile, mask[people])
         return merit.order(np.union1d(people[drawn], self.contested))
@@ -204,8 +204,7 @@ def _split(classes: Ints, selected: Mask) -> Mask:
 
 def ranked(problem: Problem, taken: Ints, free: Ints) -> Mask:
     """`taken`, and then the best of `free` for as long as they gain or places must be filled."""
-    places, merit = problem.rules[0], problem.merit
-    assert isinstance(places, Places)
+    places, merit = problem.places, problem.merit
     number = places.least
     if places.most > number:
         number = np.clip(len(taken) + (merit.benefit[free] > 0).sum(), number, places.most)

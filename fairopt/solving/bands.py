@@ -17,19 +17,12 @@ import numpy as np
 from fairopt.maths.merit import Merit
 from fairopt.maths.numbers import Mask
 from fairopt.problem.band import ANY_LEVEL, Band, Span
-from fairopt.problem.parity import ParityRule
-from fairopt.problem.problem import Problem
-from fairopt.problem.rows import Pick, Rows
+from fairopt.problem.rows import Pick
 from fairopt.solving import counts, weights
 from fairopt.solving.task import Answer, Task
 
 Spans = dict[Band, Span]
 THIN = 8  # people: a span that loosens its rows by more is halved before any integer search
-
-
-def rows_at(problem: Problem, spans: Spans, near: Mask | None = None) -> list[Rows]:
-    every = (r.rows(spans, near) if isinstance(r, ParityRule) else r.rows() for r in problem.rules)
-    return [rows for families in every for rows in families]
 
 
 @dataclass
@@ -118,7 +111,7 @@ class Search:
             low, high = spans.get(band, ANY_LEVEL)
             for half in pairwise([low, _between(low, high), high]):
                 halved = spans | {band: half}
-                if view := outlook(replace(task, families=rows_at(task.problem, halved, near))):
+                if view := outlook(replace(task, families=task.problem.rows(halved, near))):
                     bound = min(-negated, watch.gain(view.selection) + view.slack)
                     heapq.heappush(queue, (-bound, next(tiebreak), halved, view.selection))
 
@@ -149,7 +142,7 @@ class Search:
         task, self.solved = self.task, self.solved + 1
         if spans:
             beat = self.best.answer.selection if self.best else None
-            task = replace(task, families=rows_at(task.problem, spans, near), beat=beat)
+            task = replace(task, families=task.problem.rows(spans, near), beat=beat)
         with self.watch.in_part() if spans else nullcontext():
             answer = counts.by_counts(task) if self.counting else weights.by_weights(task)
         if answer is None:

@@ -25,7 +25,7 @@ class Extension:
     """`problem` is the model's problem, with the user's additions as further rules."""
 
     def __init__(self, model: Any) -> None:
-        self.model, self._base = model, _built_from(model)
+        self._base = _built_from(model)
         self._x = list(model.x.values())
         ours = {
             id(component)

@@ -36,7 +36,7 @@ class Ladder:
                 order[start:end][within],
                 self.key[start:end][within],
             )
-        self.order, self.people = order, people[order]
+        self.people = people[order]
         self._sorted: set[int] = set()
 
     def sharpen(

@@ -9,7 +9,6 @@ from fairopt.errors import StoppedError
 from fairopt.problem.problem import Problem
 from fairopt.problem.result import Result, ranked
 from fairopt.problem.rows import Pick
-from fairopt.problem.rule import Places
 from fairopt.solving.task import Task
 from fairopt.solving.watch import OutOfTime, Progress, Watch
 
@@ -52,9 +51,9 @@ def optimum(
 def _search(
     problem: Problem, taken: Pick, free: np.ndarray, gap: float, reduce: bool, watch: Watch
 ) -> Result | None:
-    from fairopt.solving.bands import Search, rows_at  # Pyomo takes long to import
+    from fairopt.solving.bands import Search  # Pyomo takes long to import
 
-    families = rows_at(problem, {})
+    families = problem.rows()
     if problem.merit.leximin or all(rows.counts for rows in families) or _enumerable(problem):
         gap = 0
     # A user's own variables may be unbounded, and then no price on their rows bounds the gain.
@@ -72,7 +71,6 @@ def _share(slack: float, gain: float) -> float:
 
 
 def _enumerable(problem: Problem) -> bool:
-    places, n = problem.rules[0], len(problem)
-    assert isinstance(places, Places)
+    places, n = problem.places, len(problem)
     m = min(max(n // 2, places.least), places.most)
     return math.lgamma(n + 1) - math.lgamma(m + 1) - math.lgamma(n - m + 1) < ENUMERABLE

@@ -38,10 +38,9 @@ class Task:
     def merit(self) -> Merit:
         return self.problem.merit
 
-    def selection(self, *people: Ints) -> Mask:
+    def selection(self, people: Ints) -> Mask:
         selected = self.problem.mask(self.taken.people)
-        for some in people:
-            selected[some] = True
+        selected[people] = True
         return selected
 
     @cached_property
