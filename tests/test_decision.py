@@ -98,3 +98,13 @@ def test_kept_offers_are_no_part_of_a_lottery():
     first = fairopt.solve(problem)
     assert len(first.ties) == 9 and fairopt.refill(problem, first).ties.empty
     assert len(fairopt.refill(problem, first, first.selected[0]).ties) == 5
+
+
+def test_verify_is_not_blinded_by_a_giant_who_cannot_be_selected():
+    frame = people(200).assign(base=2e4)
+    frame.loc[0, "base"] = 1
+    budget = {"sum": "cost", "max": 45 * frame.cost.mean()}
+    problem = fairopt.Problem(frame, select=50, alpha=100, exclude=[0], constraints=budget)
+    cheapest = fairopt.audit(problem, frame.cost[1:].nsmallest(50).index).result
+    findings = fairopt.verify(problem, cheapest).findings
+    assert [finding.check for finding in findings if not finding.passed] == ["optimal"]

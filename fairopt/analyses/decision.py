@@ -91,12 +91,10 @@ def _optimality(result: Result, best: Result | None) -> Finding:
         return Finding("optimal", True, "solving again gives the same list")
     merit, lost = result.problem.merit, Change(best, result)
     order = merit.compare(best.mask, result.mask)
-    if (
-        best.gap
-        and order
-        and merit.lead(best.mask, result.mask, merit.unit)
-        <= GAP * abs(merit.gain(best.mask, merit.unit))
-    ):
+    # In the unit of these two lists: someone in neither could make both gains underflow.
+    unit = merit.size[best.mask | result.mask].max()
+    allowed = GAP * abs(merit.gain(best.mask, unit))
+    if best.gap and order and merit.lead(best.mask, result.mask, unit) <= allowed:
         return Finding(
             "optimal", True, f"solving again gives another list within {cell(GAP)} of its gain"
         )
