@@ -74,13 +74,15 @@ class Faults(list[Fault]):
 
     @contextmanager
     def at(self, *key: str | int) -> Iterator[None]:
-        """Note the faults that the block raises under `key`, and carry on after it."""
+        """Note the faults that the block raises under `key`, and carry on after it.
+
+        A column's fault is noted once, under the first setting that reads the column.
+        """
         try:
             yield
         except InputError as error:
-            for fault in error.faults:
-                if fault.cause not in {known.cause for known in self if known.key[:1] != key[:1]}:
-                    self.append(Fault(fault.cause, key + fault.key))
+            elsewhere = {known.cause for known in self if key and known.key[:1] != key[:1]}
+            self += [Fault(f.cause, key + f.key) for f in error.faults if f.cause not in elsewhere]
 
     def raise_any(self) -> None:
         if self:

@@ -1,6 +1,7 @@
 """Files as people save them, and input that is wrong."""
 
 import csv
+import datetime
 import io
 import json
 import re
@@ -8,9 +9,13 @@ import subprocess
 import sys
 
 import jsonschema
+import numpy as np
 import openpyxl
 import pandas as pd
+import polars
+import pyarrow as pa
 import pytest
+import xlsxwriter
 import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -158,6 +163,8 @@ def test_all_faults_come_together(write, run):
         ("candidates: t.csv", None),
         ("benefit: net_gian", "did you mean 'net_gain'"),
         ("selcet: 3", "did you mean 'select'"),
+        ("zzz: 1", "zzz: unknown key"),
+        ("qqq: 1", "qqq: unknown key"),
         ("alpha: -1", "0 to 1e6"),
         (
             "parity: [{metric: equal_opportunity, tolerance: 0}]",
@@ -168,7 +175,7 @@ def test_all_faults_come_together(write, run):
         ("  - {where: {group: Nome}, min: 1}", r"constraints\[1\].*did you mean 'None'"),
         ("  - {sum: , max: 3}", "sum: has no value"),
         ("include: [Pena]", "did you mean 'Peña'"),
-        ("seed: 1", "given again on line 12"),
+        ("seed: 1", "given again on line 14"),
         ("seed: 2", None),
     ]
     result = run("solve", write("i.yaml", "\n".join(line for line, _ in lines)), code=2)
@@ -216,7 +223,7 @@ def test_input_past_a_limit_is_refused_under_caps(write, message):
 def test_too_many_groups_or_rows(load, monkeypatch):
     with pytest.raises(InputError, match="the limit is 10,000"):
         fairopt.Problem(people(10_001), group="benefit", select=1, alpha=0)
-    monkeypatch.setattr("fairopt.files.tables.MOST_ROWS", 1)
+    monkeypatch.setattr("fairopt.files.grid.MOST_ROWS", 1)
     with pytest.raises(InputError, match="the limit is 1 rows"):
         load(text() * 30)
 
@@ -295,3 +302,149 @@ def test_a_python_rule_sees_numbers_in_any_kind_of_file(load):
         rule = [lambda x, candidates: (x * candidates.base).sum() <= 10_000]
         result = fairopt.solve(load(SAVED[name], name).replace(constraints=rule))
         assert list(result.selected) == ["7", "Peña", "d"]
+
+
+@pytest.mark.parametrize("engine", ["xlsxwriter", "openpyxl"])
+def test_formulas_that_were_never_calculated(load, engine):
+    def book(**columns):
+        frame, out = pd.DataFrame(ROWS, columns=HEADER).assign(**columns), io.BytesIO()
+        frame.to_excel(out, index=False, engine=engine)
+        return out.getvalue()
+
+    for column in ("net_gain", "group", "id"):
+        with pytest.raises(InputError, match=rf"rows 2, 3.*'{column}'.*never calculated"):
+            load(book(**{column: "=C2*10"}), "t.xlsx")
+    assert len(load(book(unused="=C2*10"), "t.xlsx")) == 5
+
+
+def test_formulas_with_values_are_read(load):
+    out = io.BytesIO()
+    with xlsxwriter.Workbook(out) as book:
+        sheet = book.add_worksheet()
+        sheet.write_row(0, 0, HEADER)
+        for i, row in enumerate(ROWS, 1):
+            sheet.write_row(i, 0, row)
+            sheet.write_formula(i, 1, f"={i}-1", value=i - 1)
+        sheet.set_row(2, options={"hidden": True})
+    result = fairopt.solve(load(out.getvalue(), "t.xlsx"))
+    assert result.table.benefit.tolist() == [0, 1, 2, 3, 4]
+    assert result.notes == ["t.xlsx has 1 hidden row (3); hidden rows are candidates too."]
+
+
+@pytest.mark.parametrize(
+    "content, name, message",
+    [
+        (workbook(("A", [HEADER, *ROWS, ["#REF!"] * 4])), "t.xlsx", r"row 7.*error: '#REF!'"),
+        (text().replace("NO", "#N/A"), "t.csv", r"row 4, column 'group'.*error: '#N/A'"),
+        (workbook(("A", [HEADER, *ROWS, [12345678901234567, 1, 1, "x"]])), "t.xlsx", "lost digits"),
+        (workbook(("A", [HEADER, [12345678901234567, 1, 1, "x"]])), "t.xlsx", "lost digits"),
+        (text().replace("Peña", "1.23457E+17"), "t.csv", r"row 4, column 'id'.*lost digits"),
+        (text().replace("None", '"None'), "t.csv", "row 3: a quotation mark joins 4 lines"),
+        (text().replace("NO", '"NO').replace("1000,NA", '1000,NA"'), "t.csv", "joins 2 lines"),
+        (text().encode().replace(b"d,", b"\x81,"), "t.csv", "is not text"),
+    ],
+    ids=lambda value: value if isinstance(value, str) and len(value) < 60 else "",
+)
+def test_no_silent_misread(load, content, name, message):
+    with pytest.raises(InputError, match=message):
+        load(content, name)
+
+
+def test_a_cell_may_have_several_lines(load):
+    assert load(text().replace("NO", '"North,\nOslo"')).groups.text[-1] == "North,\nOslo"
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("name", ["€", "€20k–€40k", "Zoë", "“x”"])
+def test_valid_text_is_read_as_written(write, name, encoding):
+    path = write("t.csv", f"id,benefit\n{name},3\nb,2", encoding)
+    assert fairopt.read_table(path).frame.id.tolist() == [name, "b"]
+
+
+@pytest.mark.parametrize("name", [None, "student"])
+def test_a_parquet_index_gives_the_ids(write, name):
+    frame = pd.DataFrame({"benefit": [1, 2]}, pd.Index(["a", "b"], name=name))
+    table = fairopt.read_table(write("t.parquet", frame.to_parquet()))
+    assert list(fairopt.solve(fairopt.Problem(table, select=1, alpha=0)).selected) == ["b"]
+
+
+TENTHS = pd.DataFrame({"benefit": [4, 3, 2, 1], "cost": np.float32(0.1)})
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        *(TENTHS.astype({"cost": kind}) for kind in ("Float32", "float32[pyarrow]", "category")),
+        polars.from_pandas(TENTHS),
+        pa.table(TENTHS),
+    ],
+)
+def test_a_float32_is_its_shortest_decimal_in_any_kind_of_table(table):
+    problem = fairopt.Problem(table, select={}, alpha=0, constraints={"sum": "cost", "max": 0.3})
+    assert fairopt.solve(problem).gain == 9
+
+
+def test_yaml_merge_lists(write):
+    instance = """
+        candidates:
+          - &a {id: a, benefit: 1}
+          - &b {id: b, benefit: 2, base: 7}
+          - {<<: [*a, *b], id: c}
+        select: 1
+        alpha: 0
+        base: 0
+    """
+    rows = fairopt.load(write("i.yaml", instance)).candidates
+    assert rows.iloc[2].tolist() == ["c", 1, "7"]
+
+
+def test_rows_that_where_leaves_out_may_be_blank():
+    frame = pd.DataFrame(
+        {
+            "benefit": [9, 8, 7, 6, 1],
+            "kind": ["lab", "lab", "desk", None, "lab"],
+            "site": ["x", "x", None, None, "y"],
+            "cost": [5, 1, None, None, 1],
+        }
+    )
+
+    def solve(**limit):
+        return fairopt.solve(fairopt.Problem(frame, select=3, alpha=0, constraints=limit))
+
+    result = solve(name="labs", where={"kind": "lab"}, per="site", min=1, max=1)
+    assert list(result.selected) == [0, 2, 4]
+    assert result.notes == ["labs does not count 1 row with a blank kind."]
+    assert list(solve(where={"kind": "lab"}, sum="cost", max=2).selected) == [1, 2, 3]
+    assert list(solve(where={"cost": {"min": 2}, "kind": "lab"}, max=0).selected) == [1, 2, 3]
+    for limit in ({"where": {"cost": {"min": 2}}}, {"where": {"kind": "desk"}, "per": "site"}):
+        with pytest.raises(InputError, match="a missing value"):
+            solve(max=1, **limit)
+
+
+def test_a_faulty_rule_has_its_columns_checked_too():
+    rules = {"constraints": {"sum": "cots", "mxa": 1}, "parity": {"by": "sx", "tolerence": 0}}
+    with pytest.raises(InputError) as caught:
+        fairopt.Problem(people(5), select=1, alpha=0, **rules)
+    for word in ("max", "cost", "tolerance", "sex"):
+        assert f"did you mean '{word}'" in str(caught.value)
+
+
+def test_out_keeps_the_users_cells(write, run):
+    def written(name, content):
+        write(name, content)
+        instance = write("i.yaml", f"{{candidates: {name}, select: 1, alpha: 0}}")
+        run("solve", instance, "--out", "out.xlsx")
+        return [list(row[:5]) for row in openpyxl.load_workbook("out.xlsx").active.values]
+
+    typed = "id,benefit,code,age,day\na,3.50,1.10,40,2026-03-04\nb,2,1E5,7.5,\n"
+    assert written("t.csv", typed)[1:] == [
+        ["a", 3.5, "1.10", 40, "2026-03-04"],
+        ["b", 2, "1E5", 7.5, None],
+    ]
+    rows = [
+        ["id", "benefit", "applied", "code", "mixed"],
+        ["a", 3, datetime.datetime(2026, 3, 4), "12", True],
+        ["b", 2.5, datetime.datetime(2026, 3, 5, 9, 30), "13", 7],
+        ["c", 1, None, "14", "none"],
+    ]
+    assert written("t.xlsx", workbook(("A", rows))) == rows

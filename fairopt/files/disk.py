@@ -7,9 +7,11 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from charset_normalizer import from_bytes
+from bs4.dammit import UnicodeDammit
 
 from fairopt.errors import InputError, nearest
+
+ENCODINGS = "utf-8", "utf-16le", "utf-16be", "cp1252"
 
 
 def read_bytes(path: Path, most: int) -> bytes:
@@ -28,10 +30,12 @@ def read_bytes(path: Path, most: int) -> bytes:
 
 
 def read_text(path: Path, most: int) -> str:
-    match = from_bytes(read_bytes(path, most), cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
-    if match is None:
+    if not (data := read_bytes(path, most)):
+        raise InputError(f"{path} is empty")
+    text = UnicodeDammit(data, user_encodings=["utf-8", "cp1252"])
+    if text.original_encoding not in ENCODINGS or text.unicode_markup is None:
         raise InputError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252")
-    return str(match)
+    return text.unicode_markup
 
 
 def check_output(path: Path, suffixes: Iterable[str], inputs: Iterable[Path]) -> None:

@@ -1,5 +1,6 @@
 """YAML as plain text, lists and keys, with the line of each. The schema gives text its meaning."""
 
+from collections import ChainMap
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -77,8 +78,7 @@ class Document:
             mapping[event.value] = self._value(start, events, (*key, event.value))
             if mapping[event.value] is None and getattr(start, "value", None) == "":
                 self.blanks.append((*key, event.value))
-        merged = mapping.pop("<<") if isinstance(mapping.get("<<"), dict) else {}
-        return merged | mapping
+        return _merged(mapping)
 
     def _refusal(self, line: int, cause: str) -> InputError:
         return InputError(f"{self.path}, line {line}: {cause}")
@@ -97,3 +97,13 @@ class Document:
 def _members(events: Iterator[Any]) -> Iterator[Any]:
     while not isinstance(event := next(events), yaml.CollectionEndEvent):
         yield event
+
+
+def _merged(mapping: dict[str, Any]) -> dict[str, Any]:
+    """YAML's merge key: `<<` names mappings to take keys from, and the earlier ones win."""
+    sources = mapping.get("<<")
+    sources = sources if isinstance(sources, list) else [sources]
+    if not all(isinstance(source, dict) for source in sources):
+        return mapping
+    del mapping["<<"]
+    return dict(ChainMap(mapping, *sources))

@@ -10,7 +10,8 @@ import pandas as pd
 
 from fairopt.errors import Fault, InputError, Key
 from fairopt.files.document import Document
-from fairopt.files.tables import MOST_COLUMNS, read_table
+from fairopt.files.grid import MOST_COLUMNS
+from fairopt.files.tables import read_table
 from fairopt.problem.problem import Problem
 from fairopt.problem.settings import Settings, salvage
 from fairopt.problem.table import Table
@@ -77,8 +78,8 @@ def _candidates(document: Document, source: Any, sheet: Any, columns: set[str]) 
             )
     if len({key for row in source for key in row}) > min(MOST_COLUMNS, 2e7 / (len(source) + 1)):
         raise InputError("the rows have too many different keys; each key is a column")
-    rows = pd.RangeIndex(1, len(source) + 1)
-    return Table(pd.DataFrame(source, rows, dtype="str").fillna(""), "the list", rows.to_numpy())
+    frame = pd.DataFrame(source, range(len(source)), dtype="str").fillna("")
+    return Table.numbered(frame, source="the list", lines=range(1, len(source) + 1))
 
 
 def schema() -> dict[str, Any]:

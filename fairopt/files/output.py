@@ -1,22 +1,31 @@
 """Write a table as CSV or xlsx, so that a spreadsheet shows text as text."""
 
+import datetime
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from fairopt.errors import InputError
 from fairopt.files.disk import replacing
+from fairopt.problem.problem import Problem
 from fairopt.problem.result import Result
-from fairopt.problem.table import fold
+from fairopt.problem.table import fold, text_of
 
 SHEET_ROWS, CELL_LENGTH = 1_048_575, 32_767
+TIMES = {
+    datetime.datetime: "yyyy-mm-dd hh:mm:ss",
+    datetime.date: "yyyy-mm-dd",
+    datetime.time: "hh:mm:ss",
+    datetime.timedelta: "[h]:mm:ss",
+}
 
 
 def write_result(result: Result, path: Path, **more: Any) -> None:
     """The user's own columns, then each person's outcome under names that they do not use."""
     problem, workbook = result.problem, path.suffix.lower() == ".xlsx"
-    frame = (problem.candidates if workbook else problem.table.frame).reset_index(drop=True)
+    frame = (_cells(problem) if workbook else problem.table.frame).reset_index(drop=True)
     if not problem.table.has(problem.ids.name):
         frame.insert(0, problem.ids.name, problem.ids)
     outcomes = result.table[["selected", "rank", "differential", "utility", "lottery"]]
@@ -27,6 +36,23 @@ def write_result(result: Result, path: Path, **more: Any) -> None:
         frame[header] = column.to_numpy()
     with replacing(path) as draft:
         (_write_workbook if workbook else _write_text)(frame, draft)
+
+
+def _cells(problem: Problem) -> pd.DataFrame:
+    """The user's cells for a sheet. Text from a CSV becomes a number if it was used as one, or
+    if the number shows the same text: 12.5 does, and the codes 1.10 and 1E5 do not."""
+    table, frame = problem.table, problem.table.frame.copy(deep=False)
+    if table.separator is None and table.files[0].suffix.lower() not in (".yaml", ".yml"):
+        return frame
+    for i, (header, numbers) in enumerate(problem.candidates.items()):
+        if pd.api.types.is_numeric_dtype(numbers):
+            shown = numbers.astype("str").str.removesuffix(".0")
+            if (
+                f"numbers {fold(header)}" in table.used
+                or (shown == text_of(frame.iloc[:, i])).all()
+            ):
+                frame.isetitem(i, numbers)
+    return frame
 
 
 def _defused(column: pd.Series) -> pd.Series:
@@ -52,18 +78,26 @@ def _write_workbook(frame: pd.DataFrame, path: Path) -> None:
 
     if len(frame) > SHEET_ROWS:
         raise InputError(f"a sheet holds {SHEET_ROWS:,} rows, not {len(frame):,}; write a .csv")
-    with path.open("wb") as file, Workbook(file, {"constant_memory": True}) as book:
+    options = {"constant_memory": True, "remove_timezone": True}
+    with path.open("wb") as file, Workbook(file, options) as book:
         sheet = book.add_worksheet("selection")
         sheet.freeze_panes(1, 0)
+        formats = {kind: book.add_format({"num_format": text}) for kind, text in TIMES.items()}
         for i, row in enumerate([tuple(frame.columns), *frame.itertuples(index=False)]):
             for j, value in enumerate(row):
-                if isinstance(value, bool):
-                    sheet.write_boolean(i, j, value)
-                elif isinstance(value, int | float) and abs(value) < (
-                    1e15 if isinstance(value, int) else 1e308
-                ):
-                    sheet.write_number(i, j, value)
-                elif len(text := "" if pd.isna(value) is True else str(value)) > CELL_LENGTH:
-                    raise InputError(f"row {i + 1} has a cell too long for a sheet; write a .csv")
-                elif text:
-                    sheet.write_string(i, j, text)
+                if pd.isna(value) is not True:
+                    _write_cell(sheet, (i, j), value, formats)
+
+
+def _write_cell(sheet: Any, at: tuple[int, int], value: Any, formats: dict[type, Any]) -> None:
+    value = value.item() if isinstance(value, np.generic) else value
+    if isinstance(value, bool):
+        sheet.write_boolean(*at, value)
+    elif isinstance(value, int | float) and abs(value) < (1e15 if type(value) is int else 1e308):
+        sheet.write_number(*at, value)
+    elif kinds := [kind for kind in TIMES if isinstance(value, kind)]:
+        sheet.write_datetime(*at, value, formats[kinds[0]])
+    elif len(text := str(value)) > CELL_LENGTH:
+        raise InputError(f"row {at[0] + 1} has a cell too long for a sheet; write a .csv")
+    elif text:
+        sheet.write_string(*at, text)

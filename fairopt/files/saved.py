@@ -7,7 +7,8 @@ from typing import Any
 
 from fairopt.errors import InputError
 from fairopt.files.disk import read_text
-from fairopt.files.tables import MOST_BYTES, read_table
+from fairopt.files.grid import MOST_BYTES
+from fairopt.files.tables import read_table
 from fairopt.problem.record import FORMAT
 
 FIELDS = {"status": str, "selected": list, "settings": dict, "inputs_sha256": str, "versions": dict}

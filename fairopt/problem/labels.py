@@ -6,16 +6,26 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from fairopt.maths.numbers import Ints, renumber
+from fairopt.maths.numbers import Ints, Mask, renumber
 from fairopt.problem.spec import several
 
 
 @dataclass(frozen=True, eq=False)
 class Labels:
-    """A label a person: `names[codes[i]]`. The names are sorted, so row order leaves no trace."""
+    """A label a person: `names[codes[i]]`. The names are sorted, so row order leaves no trace.
+
+    A `blank` label stands for an empty cell, or for a cross with one.
+    """
 
     codes: Ints
     names: pd.Index
+    blank: Mask
+
+    @classmethod
+    def alike(cls, people: int) -> "Labels":
+        """One group of everyone."""
+        names = pd.Index(["everyone"], name="group")
+        return cls(np.zeros(people, np.int8), names, np.array([False]))
 
     def __len__(self) -> int:
         return len(self.names)
@@ -34,6 +44,8 @@ class Labels:
 
     def cross(self, other: "Labels") -> "Labels":
         pairs, codes = renumber(self.codes.astype(np.int64) * len(other) + other.codes)
-        sides = self.names[pairs // len(other)], other.names[pairs % len(other)]
+        mine, theirs = np.divmod(pairs, len(other))
+        sides = self.names[mine], other.names[theirs]
         levels = [side.get_level_values(i) for side in sides for i in range(side.nlevels)]
-        return Labels(codes, pd.MultiIndex.from_arrays(levels))
+        blank = self.blank[mine] | other.blank[theirs]
+        return Labels(codes, pd.MultiIndex.from_arrays(levels), blank)

@@ -1,56 +1,23 @@
 """Resource constraints: budgets, quotas and standards."""
 
 import math
-from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
-from typing import Annotated, Any, Self
+from typing import Any, Self
 
 import numpy as np
-import pandas as pd
-from pydantic import Field, PlainValidator, model_validator
+from pydantic import Field, model_validator
 
-from fairopt.errors import Faults, InputError, Key, nearest
+from fairopt.errors import Faults, Key
 from fairopt.maths.numbers import Mask, fraction
+from fairopt.problem.labels import Labels
 from fairopt.problem.rows import Numbers, Pick, Rows, Tally
 from fairopt.problem.rule import Check, Rule
-from fairopt.problem.spec import Amount, Name, Names, Number, Spec, json_types, several, share
-from fairopt.problem.table import YES_NO, Table
-
-
-class Between(Spec):
-    """An inclusive range of numbers."""
-
-    min: Number | None = None
-    max: Number | None = None
-
-    def __str__(self) -> str:
-        return _range_text(self.min, self.max)
-
-
-def _range_text(least: Any, most: Any) -> str:
-    return " and ".join(f"{s} {end}" for s, end in zip("≥≤", (least, most)) if end is not None)
-
-
-def _condition(value: Any) -> Any:
-    if isinstance(value, Mapping | Between):
-        between = (
-            value if isinstance(value, Between) else Between(**{str(k): value[k] for k in value})
-        )
-        if not str(between):
-            raise ValueError("a range needs min, max or both")
-        return between
-    values = several(value)
-    if not values or not all(map(np.isscalar, values)):
-        raise ValueError("expected a value, a list of values, or a range with min or max")
-    return values
-
-
-Condition = Annotated[
-    Any, PlainValidator(_condition), json_types("string", "number", "boolean", "array", "object")
-]
+from fairopt.problem.spec import Amount, Name, Names, Spec, several, share
+from fairopt.problem.table import Table
+from fairopt.problem.where import Between, Condition, matches, range_text
+from fairopt.summary import count
 
 
 class Limit(Spec):
@@ -109,59 +76,34 @@ class Limit(Spec):
         return " ".join(words)
 
     def apply(self, key: Key, table: Table) -> "LimitRule":
-        faults, weight, inside = Faults(), None, None
-        part, size = np.zeros(len(table), np.int8), 1
+        faults, weight, labels = Faults(), None, Labels.alike(len(table))
+        inside: Mask | bool = not self.where  # nobody, should the conditions be faulty
+        with faults.at("where"):
+            if self.where:
+                inside = np.logical_and.reduce(list(matches(table, self.where).values()))
         with faults.at("mean" if self.sum is None else "sum"):
-            weight = None if self.column is None else table.numbers(self.column)
+            if self.column is not None:
+                of_everyone = share(self.min) is not None or share(self.max) is not None
+                weight = table.numbers(self.column, needed=of_everyone or inside)
         with faults.at("per"):
             if self.per is not None:
-                labels = table.labels(self.per)
-                part, size = labels.codes, len(labels)
-        for column, wanted in self.where.items():
-            with faults.at("where", column):
-                matches = _matches(table, column, wanted)
-                inside = matches if inside is None else inside & matches
+                labels = table.labels(self.per, needed=inside)
         faults.raise_any()
-        people = Tally(part, size, None if inside is None else Numbers(inside.astype(float)))
-        total = people if weight is None else Tally(part, size, _only(weight, inside))
+        part, size = labels.codes, len(labels)
+        people, total = Tally(part, size), Tally(part, size, weight)
+        if not isinstance(inside, bool):
+            people = Tally(part, size, Numbers(inside.astype(float)))
+            total = Tally(part, size, weight.only(inside) if weight else None)
         whole = Tally(np.zeros(len(table), np.int8), 1, weight)
-        return LimitRule(str(self.name or self.subject), key, self, total, people, whole)
+        tallies = total if weight else people, people, whole
+        name = str(self.name or self.subject)
+        return LimitRule(name, key, self, *tallies, ~labels.blank, self._blanks(table))
 
-
-def _only(numbers: Numbers, inside: Mask | None) -> Numbers:
-    if inside is None:
-        return numbers
-    typed = None if numbers.typed is None else numbers.typed.astype("str").where(inside, "0")
-    return Numbers(np.where(inside, numbers.values, 0), typed)
-
-
-def _matches(table: Table, column: Any, wanted: Between | tuple) -> Mask:
-    if isinstance(wanted, Between):
-        values = table.numbers(column).values
-        least = -math.inf if wanted.min is None else float(wanted.min)
-        return (least <= values) & (
-            values <= (math.inf if wanted.max is None else float(wanted.max))
-        )
-    labels = table.labels(column)
-    text, found, unknown = pd.Index(labels.text).str.lower(), np.zeros(len(labels), bool), []
-    for value in wanted:
-        word = str(value).strip().lower()
-        same = text == word
-        if not same.any():  # 1, 1.0, true and yes are one value
-            same = np.array([_meaning(name) == _meaning(word) for name in text])
-        if not same.any():
-            cause = f"nobody has {value!r} in column {column!r}"
-            unknown.append(cause + nearest(value, labels.text[:10_000]))
-        found |= same
-    if unknown:
-        raise InputError(*unknown)
-    return found[labels.codes]
-
-
-def _meaning(word: str) -> Any:
-    with suppress(ValueError):
-        return float(word)
-    return YES_NO.get(word, word) if len(word) > 1 else word
+    def _blanks(self, table: Table) -> dict[Any, int]:
+        """How many rows each condition on labels leaves out for being blank."""
+        columns = [column for column, wanted in self.where.items() if isinstance(wanted, tuple)]
+        every = {column: table.labels(column, needed=False) for column in columns}
+        return {c: int(g.sizes[g.blank].sum()) for c, g in every.items() if g.blank.any()}
 
 
 @dataclass(frozen=True, eq=False)
@@ -172,6 +114,8 @@ class LimitRule(Rule):
     total: Tally
     people: Tally
     whole: Tally
+    bounded: Mask  # which of the sums
+    blanks: dict[Any, int]
 
     @cached_property
     def ends(self) -> dict[str, tuple[Fraction, Tally | None]]:
@@ -192,7 +136,10 @@ class LimitRule(Rule):
             terms: list[tuple[Any, Tally]] = [(1, self.total)]
             if divisor:
                 terms, bound = [*terms, (-bound, divisor)], Fraction(0)
-            lower, upper = (bound, math.inf) if end == "min" else (-math.inf, bound)
+            bounds: Any = bound
+            if not self.bounded.all():
+                bounds = np.where(self.bounded, bounds, -math.inf if end == "min" else math.inf)
+            lower, upper = (bounds, math.inf) if end == "min" else (-math.inf, bounds)
             rows.append(Rows(f"{self.name}, {end}", terms, lower, upper))
         return rows
 
@@ -203,13 +150,13 @@ class LimitRule(Rule):
         """The value nearest to breaking `end`; NaN for a mean or a share of nobody."""
         divisor, total = self.ends[end][1], pick.totals(self.total)[0]
         below = np.ones(1) if divisor is None else pick.totals(divisor)[0]
-        values = total / np.where(below == 0, np.nan, below)
+        values = (total / np.where(below == 0, np.nan, below))[self.bounded]
         if np.isnan(values).all():
             return math.nan
         return float(np.nanmin(values) if end == "min" else np.nanmax(values))
 
     def check(self, pick: Pick) -> Check:
-        requires = f"{self.limit.subject} {_range_text(self.limit.min, self.limit.max)}"
+        requires = f"{self.limit.subject} {range_text(self.limit.min, self.limit.max)}"
         checks = []
         for (end, (bound, _)), rows in zip(self.ends.items(), self._rows):
             value, met = self.reached(pick, end), not len(rows.broken(pick))
@@ -218,3 +165,9 @@ class LimitRule(Rule):
                 slack = 0.0
             checks.append(Check(self.name, requires, value, slack, met))
         return min(checks, key=lambda check: (check.met, check.slack))
+
+    def notes(self) -> list[str]:
+        return [
+            f"{self.name} does not count {count(rows, 'row', 'rows')} with a blank {column}."
+            for column, rows in self.blanks.items()
+        ]

@@ -9,6 +9,7 @@ from typing import Any, cast
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from fairopt.errors import Fault, Faults, InputError, nearest, some
 from fairopt.maths.merit import Merit
@@ -30,9 +31,8 @@ from fairopt.summary import count
 class Problem:
     """Choose `select` of the `candidates` for the most alpha-fair welfare, under rules.
 
-    `candidates` is a DataFrame or a list of rows. The keywords are the keys of an instance
-    file: id, benefit, base, base_offset, group, qualified, select, alpha, seed, parity,
-    constraints, include, exclude and decimal. Each reads back as an attribute.
+    `candidates` is a pandas, polars or Arrow table, or a list of rows. The keywords are the keys
+    of an instance file, and each reads back as an attribute.
     """
 
     settings: Settings
@@ -189,8 +189,7 @@ class Problem:
 
     @property
     def main_groups(self) -> Labels:
-        everyone = Labels(np.zeros(len(self), np.int8), pd.Index(["everyone"], name="group"))
-        return [*self.groupings, everyone][0]
+        return [*self.groupings, Labels.alike(len(self))][0]
 
     def confusion(self, groups: Labels, pick: Pick) -> Confusion:
         """Each group's TP, FP, FN and TN in floats. Without `qualified`, everyone is."""
@@ -257,8 +256,9 @@ def _table(candidates: Any) -> Table:
     if isinstance(candidates, pd.DataFrame):
         candidates = Table(candidates.copy(deep=False))
     elif isinstance(candidates, list | tuple) and all(isinstance(r, Mapping) for r in candidates):
-        rows = pd.RangeIndex(1, len(candidates) + 1)
-        candidates = Table(pd.DataFrame(list(candidates), rows))
+        candidates = Table.numbered(pd.DataFrame(list(candidates), range(len(candidates))))
+    elif hasattr(candidates, "__arrow_c_stream__"):  # polars, Arrow and others
+        candidates = Table.numbered(_from_arrow(candidates))
     elif not isinstance(candidates, Table):
         raise InputError("expected a table, or a list of rows that each have keys with values")
     if not 0 < len(candidates) <= MOST_ROWS:
@@ -266,6 +266,13 @@ def _table(candidates: Any) -> Table:
             f"{candidates.source} has {len(candidates):,} rows; it needs 1 to {MOST_ROWS:,}"
         )
     return candidates
+
+
+def _from_arrow(candidates: Any) -> pd.DataFrame:
+    try:
+        return pa.table(candidates).to_pandas()
+    except pa.ArrowException as error:
+        raise InputError(f"expected a table: {error}") from None
 
 
 def _named_apart(rules: list[Rule]) -> tuple[Rule, ...]:

@@ -83,7 +83,8 @@ class Result(Summary):
 
     @property
     def notes(self) -> list[str]:
-        return [note for rule in self.problem.rules for note in rule.notes()]
+        on_rules = [note for rule in self.problem.rules for note in rule.notes()]
+        return [*self.problem.table.notes, *on_rules]
 
     @cached_property
     def tied(self) -> Ints:

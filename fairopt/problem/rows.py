@@ -28,6 +28,11 @@ class Numbers:
         source = self.values[people] if self.typed is None else self.typed.iloc[people]
         return list(map(decimal, source.tolist()))
 
+    def only(self, inside: Mask) -> "Numbers":
+        """The same numbers for those `inside`, and 0 for the rest."""
+        typed = None if self.typed is None else self.typed.astype("str").where(inside, "0")
+        return Numbers(np.where(inside, self.values, 0), typed)
+
     @cached_property
     def whole(self) -> bool:
         """Whether these are integers so small that floats add them exactly."""

@@ -125,6 +125,20 @@ def salvage(keys: dict[str, Any], faults: Faults) -> tuple[Settings, dict[str, l
     }
     kept = {}
     for name in ("parity", "constraints"):
-        kept[name] = [i for i in range(len(keys.get(name, ()))) if (name, i) not in wrong]
-        valid[name] = [keys[name][i] for i in kept[name]]
+        rules = {
+            i: _stand_in(name, rule) if (name, i) in wrong else rule
+            for i, rule in enumerate(keys.get(name, ()))
+        }
+        kept[name] = [i for i, rule in rules.items() if rule is not None]
+        valid[name] = [rules[i] for i in kept[name]]
     return Settings(**{"select": 0, "alpha": 0} | valid), kept
+
+
+def _stand_in(kind: str, faulty: Any) -> Parity | Limit | None:
+    """A valid rule that reads the same columns as a faulty one, so that they are checked too."""
+    keys = faulty if isinstance(faulty, Mapping) else {}
+    with suppress(InputError):
+        if kind == "parity":
+            return Parity("selection_rate", tolerance=1, by=keys["by"]) if "by" in keys else None
+        return Limit(max=0, **{k: keys[k] for k in ("sum", "mean", "where", "per") if k in keys})
+    return None

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, reduce
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +26,9 @@ MOST_GROUPS = 10_000
 YES_NO = dict.fromkeys(["yes", "y", "true", "t"], 1.0) | dict.fromkeys(
     ["no", "n", "false", "f"], 0.0
 )
+UNCALCULATED = "#UNCALCULATED"  # stands before a workbook's formula that has no value
+ROUNDED_ID = "an id that has lost digits by being stored as a number: {}; store ids as text"
+ERROR_CELL = r"#(N/A|(DIV/0|NULL|NUM|REF|VALUE|SPILL|CALC)!|NAME\?)"
 
 
 def fold(name: Any) -> str:
@@ -39,16 +42,25 @@ def text_of(column: pd.Series) -> pd.Series:
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    """Candidates with their origin: a file's name, separator and row numbers, for messages."""
+    """Candidates with their origin: a file's name, separator and row numbers, for messages.
+
+    Unless the table is `indexed`, its index only numbers the rows, and says nothing of who is who.
+    """
 
     frame: pd.DataFrame
+    indexed: bool = True
     source: str = "the table"
     lines: Sequence[int] | Ints | None = None
     separator: str | None = None
     files: tuple[Path, ...] = ()
+    notes: tuple[str, ...] = ()
     decimal: str | None = None
     used: dict[str, Numbers | Labels] = field(default_factory=dict)
     _read: dict[tuple, Any] = field(default_factory=dict)
+
+    @classmethod
+    def numbered(cls, frame: pd.DataFrame, **origin: Any) -> "Table":
+        return cls(frame.set_axis(pd.RangeIndex(1, len(frame) + 1)), False, **origin)
 
     def __len__(self) -> int:
         return len(self.frame)
@@ -94,26 +106,52 @@ class Table:
         if faults := [self._fault(header, *test) for test in tests if test[0].any()]:
             raise InputError(*faults)
 
-    def numbers(self, name: Any) -> Numbers:
-        numbers = self.used[f"numbers {fold(name)}"] = self._once(self._numbers, name)
+    def _refuse_unusable(self, header: Any, rows: Mask, *tests: tuple[Any, str]) -> None:
+        """Refuse those of `rows` that are blank, that hold an error, or that a test marks."""
+        text = text_of(self.frame[header])
+        blank, pending = (text == "").to_numpy(), text.str.startswith(UNCALCULATED).to_numpy()
+        error = text.str.fullmatch(ERROR_CELL).to_numpy()
+        missing = f"a missing value in {count((rows & blank).sum(), 'row', 'rows')}"
+        advice = "open the workbook in a spreadsheet program and save it"
+        self.refuse(
+            header,
+            (rows & blank, missing),
+            (rows & pending, f"a formula that was never calculated; {advice}"),
+            (rows & error, "a spreadsheet's error: {}"),
+            *((rows & marked & ~(blank | pending | error), cause) for marked, cause in tests),
+        )
+
+    def numbers(self, name: Any, needed: Mask | bool = True) -> Numbers:
+        """A column of numbers. Rows that are not `needed` may lack one, and then have 0."""
+        numbers = self._once(self._numbers, name)
+        if len(self) and not -LARGEST < numbers.values.min() <= numbers.values.max() < LARGEST:
+            usable, text = abs(numbers.values) < LARGEST, np.isnan(numbers.values)
+            self._refuse_unusable(
+                self.header(name),
+                needed & ~usable,
+                (text, "not a number: {}"),
+                (~text, f"not a finite number below {LARGEST:g}: {{}}"),
+            )
+            numbers = numbers.only(usable)
+        self.used[f"numbers {fold(name)}"] = numbers
         return numbers
 
+    def has_number(self, name: Any) -> Mask:
+        return abs(self._once(self._numbers, name).values) < LARGEST
+
     def _numbers(self, header: Any) -> Numbers:
+        """NaN stands for whatever is not a number."""
         column = self.frame[header]
-        if is_numeric_dtype(column) and column.dtype.kind != "c" and column.dtype != np.float32:
-            values = column.to_numpy(float, na_value=np.nan)
-            typed = column if column.dtype.kind in "iu" else None
-        else:
-            values, typed = self._parse(text_of(column), header)
-        if not -LARGEST < values.min() <= values.max() < LARGEST:
-            missing = (text_of(column) == "").to_numpy()
-            self.refuse(
-                header,
-                (missing, f"a missing value in {count(missing.sum(), 'row', 'rows')}"),
-                (np.isnan(values) & ~missing, "not a number: {}"),
-                (abs(values) >= LARGEST, f"not a finite number below {LARGEST:g}: {{}}"),
-            )
-        return Numbers(values, typed)
+        if isinstance(column.dtype, pd.CategoricalDtype):
+            column = pd.Series(np.asarray(column), column.index)
+        if not is_numeric_dtype(column) or column.dtype.kind == "c":
+            return Numbers(*self._parse(text_of(column), header))
+        if column.dtype.kind == "f" and column.dtype.itemsize < 8:
+            # Through its shortest decimal, so that a float32's 0.1 is one tenth.
+            narrow = column.to_numpy(f"f{column.dtype.itemsize}", na_value=np.nan)
+            return Numbers(narrow.astype(str).astype(float))
+        typed = column if column.dtype.kind in "iu" else None
+        return Numbers(column.to_numpy(float, na_value=np.nan), typed)
 
     def _parse(self, text: pd.Series, header: Any) -> tuple[np.ndarray, pd.Series]:
         def floats(text: pd.Series) -> np.ndarray:
@@ -172,23 +210,23 @@ class Table:
             values = text_of(column).str.lower().map(words).to_numpy(float)
             self.refuse(header, (np.isnan(values), "missing, or neither yes nor no: {}"))
             return Numbers(values)
-        numbers = self._once(self._numbers, header)
+        numbers = self.view(self.decimal).numbers(header)
         outside = (numbers.values < 0) | (numbers.values > 1)
         self.refuse(header, (outside, "not 0/1, yes/no or a probability: {}"))
         return numbers
 
-    def labels(self, names: Any) -> Labels:
-        """The labels of one column, or of several crossed."""
+    def labels(self, names: Any, needed: Mask | bool = True) -> Labels:
+        """The labels of one column, or of several crossed. Rows not `needed` may be blank."""
         faults, columns = Faults(), []
         for name in dict.fromkeys(several(names)):
             with faults.at():
-                columns.append(self._once(self._labels, name))
-                self.used[f"labels {fold(name)}"] = columns[-1]
+                labels = self._once(self._labels, name)
+                if labels.blank.any():
+                    self._refuse_unusable(self.header(name), needed & labels.blank[labels.codes])
+                columns.append(labels)
+                self.used[f"labels {fold(name)}"] = labels
         faults.raise_any()
-        labels, *others = columns
-        for other in others:
-            labels = labels.cross(other)
-        return labels
+        return reduce(Labels.cross, columns)
 
     def groups(self, names: Any) -> Labels:
         groups = self.labels(names)
@@ -200,13 +238,18 @@ class Table:
     def _labels(self, header: Any) -> Labels:
         column = self.frame[header]
         text = column.dtype == object and pd.api.types.infer_dtype(column).startswith("mixed")
-        codes, names = pd.factorize(text_of(column) if text else column, use_na_sentinel=False)
+        codes, names = pd.factorize(text_of(column) if text else column)
         names = pd.Series(np.asarray(names)).infer_objects()
         spelling = text_of(names)
-        if (spelling == "").any():
-            self.refuse(header, ((spelling == "").to_numpy()[codes], "a missing value"))
-        merged, names = pd.factorize(names if is_numeric_dtype(names) else spelling, sort=True)
-        labels = Labels(merged[codes], pd.Index(names, name=header))
+        if (broken := spelling.str.match(f"{UNCALCULATED}|{ERROR_CELL}$").to_numpy()).any():
+            self._refuse_unusable(header, (codes >= 0) & broken[codes])
+        names = names if is_numeric_dtype(names) else spelling.where(spelling != "")
+        merged, names = pd.factorize(names, sort=True)
+        codes, blank = np.append(merged, -1)[codes], np.zeros(len(names), bool)
+        if codes.min(initial=0) < 0:
+            codes[codes < 0] = len(names)
+            names, blank = [*names, ""], np.append(blank, True)
+        labels = Labels(codes, pd.Index(names, name=header), blank)
         folded = labels.names.astype(str).str.lower()
         if len(twins := np.flatnonzero(folded.duplicated(keep=False))):
             rows = np.array([np.argmax(labels.codes == twin) for twin in twins[:5]])
@@ -228,7 +271,9 @@ class Table:
 
     def _ids(self, header: Any) -> pd.Index:
         column = self.frame[header]
-        if column.dtype.kind == "f" and (column % 1 == 0).all() and column.abs().max() < 2**53:
+        if column.dtype.kind == "f":
+            self.refuse(header, (column.abs().fillna(0) >= 1e15, ROUNDED_ID))
+        if column.dtype.kind == "f" and not column.hasnans and (column % 1 == 0).all():
             column = column.astype("int64")
         elif column.dtype.kind not in "iu" or column.hasnans:
             column = text_of(column)
@@ -236,6 +281,10 @@ class Table:
         missing, distinct = np.zeros(len(ids), bool), ids.dtype != "str" and ids.is_unique
         if ids.dtype == "str":
             missing, distinct = ids == "", len(pa.array(column).unique()) == len(ids)
+            # A spreadsheet's errors, and long numbers as it shortens them: 1.23457E+17.
+            odd = column.str.match(rf"{UNCALCULATED}|{ERROR_CELL}$|\d[.,]\d+[eE]\+\d\d$")
+            if odd.any():
+                self._refuse_unusable(header, odd.to_numpy(), (True, ROUNDED_ID))
         if missing.any() or not distinct:
             repeated = ids.duplicated(keep=False) & ~missing
             self.refuse(header, (missing, "a missing id"), (repeated, "a repeated id: {}"))
@@ -243,11 +292,12 @@ class Table:
 
     def typed(self, keep: Sequence[Any]) -> pd.DataFrame:
         """The frame with text turned into numbers where it is numbers, but for `keep`."""
-        frame = self.frame.copy(deep=False)
+        frame, view = self.frame.copy(deep=False), self.view(self.decimal)
         for header, column in self.frame.items() if self.lines is not None else ():
-            if column.dtype in ("str", "Int64", "Float64") and fold(header) not in map(fold, keep):
+            textual = column.dtype in ("str", "Int64", "Float64", object)
+            if textual and fold(header) not in map(fold, keep):
                 with suppress(InputError):
-                    numbers = self._once(self._numbers, header)
+                    numbers = view.numbers(header)
                     if not text_of(column).str.match(r"0\d|\+|\d{16}").any():  # codes, not amounts
                         frame[header] = numbers.values.astype(int if numbers.whole else float)
         return frame

@@ -1,0 +1,102 @@
+"""Tables in text, with commas, semicolons, tabs or bars between the cells."""
+
+import csv
+import io
+import re
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.csv
+
+from fairopt.errors import InputError, some
+from fairopt.files.disk import read_text
+from fairopt.files.grid import MOST_BYTES, TITLE_ROWS, check_size, header_score, tidy
+from fairopt.problem.table import Table
+
+SEPARATORS = ",;\t|"
+
+
+def read_delimited(path: Path, wanted: set[str]) -> Table:
+    text = read_text(path, MOST_BYTES)
+    declared = re.match(r'"?sep=(.)"?[,;\t]*\s', text, re.IGNORECASE)
+    start = text[:100_000]
+    heads = {
+        separator: list(
+            islice(csv.reader(io.StringIO(start, newline=""), delimiter=separator), TITLE_ROWS)
+        )
+        for separator in (declared[1] if declared and declared[1] in SEPARATORS else SEPARATORS)
+    }
+    options = [(s, row) for s, rows in heads.items() for row in range(bool(declared), len(rows))]
+    if not options:
+        raise InputError(f"{path} is empty")
+    separator, row = max(
+        options, key=lambda option: header_score(heads[option[0]], option[1], wanted)
+    )
+    header = heads[separator][row]
+    data = (text if text.endswith("\n") else text + "\n").encode()
+    lines = max(data.count(b"\n"), data.count(b"\r") if b"\r" in data else 0)
+    check_size(path, lines, len(header))
+
+    ragged: dict[int, str] = {}
+    names = list(map(str, range(len(header))))
+    frame = pyarrow.csv.read_csv(
+        pa.BufferReader(data + separator.join(["end"] * len(header)).encode()),
+        # Only a single thread knows the number of a row.
+        pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=1 << 24),
+        pyarrow.csv.ParseOptions(
+            delimiter=separator,
+            newlines_in_values=True,
+            ignore_empty_lines=False,
+            invalid_row_handler=lambda bad: ragged.update({bad.number: bad.text}) or "skip",
+        ),
+        pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
+    ).to_pandas()
+    last = len(frame) + len(ragged)
+    frame.index = np.delete(np.arange(1, last + 1), np.array(list(ragged), int) - 1)
+    # A quote that never closes would silently swallow every row after it, and our last row too.
+    if last in ragged or (frame.iloc[-1] != "end").any():
+        raise InputError(f"{path}, row {last}: a quotation mark opens here and never closes")
+    if last <= lines:
+        _check_line_breaks(path, text, separator, len(header))
+    frame = frame.loc[row + 2 : last - 1]
+    if ragged := {number: line for number, line in ragged.items() if number > row + 1}:
+        frame = pd.concat([frame, _evened(path, ragged, separator, names)]).sort_index()
+    return tidy(frame.set_axis(header, axis=1), path, frame.index.to_numpy(), separator=separator)
+
+
+def _evened(path: Path, ragged: dict[int, str], separator: str, names: list[str]) -> pd.DataFrame:
+    """Rows with too few cells, or with empty ones to spare, at the width of the header."""
+    rows = dict(zip(ragged, csv.reader(ragged.values(), delimiter=separator)))
+    if long := [number for number, row in rows.items() if "".join(row[len(names) :]).strip()]:
+        raise InputError(
+            f"{path}, row {some(long)}: more cells than the header's {len(names)}; "
+            f"put a value that contains {separator!r} in quotation marks"
+        )
+    even = [(row + [""] * len(names))[: len(names)] for row in rows.values()]
+    return pd.DataFrame(even, list(rows), names, "str")
+
+
+def _check_line_breaks(path: Path, text: str, separator: str, width: int) -> None:
+    """Refuse a cell of several lines that is really rows between two stray quotation marks.
+
+    Either the second mark is not at the end of a cell, or each of the lines is a full row.
+    """
+    lines = io.StringIO(text, newline="").readlines()
+    reader, start = csv.reader(lines, delimiter=separator), 0
+    for row, _ in enumerate(reader, 1):
+        record, start = lines[start : reader.line_num], reader.line_num
+        if len(record) == 1:
+            continue
+        try:
+            next(csv.reader(record, delimiter=separator, strict=True))
+            stray = width > 1 and all(line.count(separator) >= width - 1 for line in record)
+        except csv.Error:
+            stray = True
+        if stray:
+            raise InputError(
+                f"{path}, row {row}: a quotation mark joins {len(record):,} lines into one row; "
+                "remove it if it is stray, or else the line breaks in that cell"
+            )

@@ -1,0 +1,50 @@
+"""What every kind of table file shares: limits, finding the header, and dropping empty rows."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fairopt.errors import InputError
+from fairopt.problem.table import MOST_ROWS, Table, fold
+
+MOST_BYTES = 2_000_000_000
+MOST_COLUMNS = 5_000
+TITLE_ROWS = 100
+
+
+def check_size(path: Path, rows: int, columns: int) -> None:
+    if rows > MOST_ROWS + TITLE_ROWS or columns > MOST_COLUMNS:
+        limit = f"{MOST_ROWS:,} rows and {MOST_COLUMNS:,} columns"
+        raise InputError(f"{path} has {rows:,} rows and {columns:,} columns; the limit is {limit}")
+
+
+def header_score(rows: Sequence[Sequence[Any]], row: int, wanted: set[str]) -> tuple:
+    """The header names the most wanted columns; failing that, it is the first full row."""
+    filled = [cell for cell in rows[row] if str(cell).strip()]
+    named = len(wanted.intersection(map(fold, filled)))
+    below = [len(cells) for cells in rows[row : row + 20] if any(cells)]
+    return named, len(filled) * (2 * below.count(len(rows[row])) > len(below)), -row
+
+
+def tidy(frame: pd.DataFrame, path: Path, lines: np.ndarray, **origin: Any) -> Table:
+    """The table without its empty rows and its empty, nameless columns."""
+
+    def blank(column: pd.Series) -> np.ndarray:
+        return np.array(column.str.strip() == "" if column.dtype == "str" else column.isna())
+
+    empty = np.arange(len(frame))
+    for _, column in frame.items():
+        empty = empty[blank(column if len(empty) == len(frame) else column.iloc[empty])]
+    if len(empty):
+        kept = np.delete(np.arange(len(frame)), empty)
+        frame, lines = frame.iloc[kept], lines[kept]
+    frame = frame.rename(columns=lambda name: str(name).strip())
+    used = [i for i, (name, column) in enumerate(frame.items()) if name or not blank(column).all()]
+    frame = frame if len(used) == frame.shape[1] else frame.iloc[:, used]
+    if len(frame) and used and re.fullmatch(r"(grand )?totals?:?", fold(frame.iloc[-1, 0])):
+        raise InputError(f"{path}, row {lines[-1]}: a row of totals is no candidate; remove it")
+    return Table.numbered(frame, source=str(path), lines=lines, files=(path,), **origin)
