@@ -1,11 +1,15 @@
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import pytest
 from support import DATA, INSTANCES
 from typer.testing import CliRunner
 
 import fairopt
+from fairopt import Limit, Problem
 from fairopt.cli import app
+from fairopt.solving import watch
 
 
 @pytest.fixture
@@ -42,3 +46,13 @@ def write(tmp_path):
         return path
 
     return file
+
+
+@pytest.fixture
+def hard(monkeypatch):
+    """A problem with quick good answers and no quick proof, which reports progress at once."""
+    monkeypatch.setattr(watch, "INTERVAL", 0)
+    random = np.random.default_rng(0)
+    costs = pd.DataFrame(random.integers(1, 1000, (200, 20))).add_prefix("c")
+    frame = costs.assign(benefit=costs.mean(axis=1) + random.uniform(0, 50, 200))
+    return Problem(frame, select={}, alpha=0, constraints=[Limit(sum=c, max=30_000) for c in costs])

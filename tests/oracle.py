@@ -3,7 +3,8 @@
 import itertools
 import math
 from fractions import Fraction
-from functools import cache
+from functools import cache, lru_cache
+from types import SimpleNamespace
 
 import mpmath
 
@@ -44,6 +45,7 @@ ALIASES = {
 }
 
 
+@lru_cache(maxsize=None, typed=True)
 def exact(number):
     return Fraction(str(number))
 
@@ -106,13 +108,23 @@ def budget(costs, most):
 
 
 def feasible(n, sizes, *tests):
-    sets = (set(c) for size in sizes for c in itertools.combinations(range(n), size))
+    sets = (frozenset(c) for size in sizes for c in itertools.combinations(range(n), size))
     return [chosen for chosen in sets if all(test(chosen) for test in tests)]
 
 
 def assert_best(frame, alpha, allowed, selected):
     """That `selected` is one of the `allowed` sets, and that none of them is better."""
     chosen = set(frame.index.get_indexer(selected).tolist())
-    assert chosen in allowed
-    best = max(welfare(frame, other, alpha) for other in allowed)
-    assert same(best, welfare(frame, chosen, alpha))
+    assert chosen in optima(frame, alpha, allowed)
+
+
+def optima(frame, alpha, allowed):
+    """Every one of the `allowed` sets that no other beats."""
+    frame = SimpleNamespace(benefit=frame.benefit.to_numpy(), base=frame.base.to_numpy())
+    values = [welfare(frame, chosen, alpha) for chosen in allowed]
+    best = max(values)
+    return [chosen for chosen, value in zip(allowed, values) if same(best, value)]
+
+
+def tied(optima):
+    return frozenset.union(*optima) - frozenset.intersection(*optima)

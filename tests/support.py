@@ -40,12 +40,6 @@ def dp(tolerance, **keys):
     return fairopt.Parity("demographic_parity", tolerance=tolerance, **keys)
 
 
-def compas(data):
-    """The benefit is a proxy: the risk score, reversed."""
-    frame = pd.read_csv(data / "compas.csv")
-    return frame.assign(benefit=11 - frame.decile_score, qualified=1 - frame.two_year_recid)
-
-
 def captains(data):
     """The benefit is a proxy: the exam score."""
     frame = pd.read_csv(data / "ricci.csv").query("Position == 'Captain'")

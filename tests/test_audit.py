@@ -6,7 +6,7 @@ import oracle
 import pytest
 from scipy.stats import binomtest
 from sklearn.metrics import accuracy_score, precision_score
-from support import TALK, compas, dp, people
+from support import TALK, dp, people
 
 import fairopt
 
@@ -21,11 +21,13 @@ METRICS = {
 }
 
 
-@pytest.mark.parametrize("columns", [["race"], ["sex"], ["sex", "age_cat"]])
-def test_agrees_with_fairlearn(data, columns):
-    frame = compas(data).assign(released=lambda f: f.decile_score < 5)
-    problem = fairopt.Problem(frame, select=10, alpha=0, group="race", qualified="qualified")
-    ours = fairopt.audit(problem, "released", by=["sex", "age_cat"]).breakdowns[" × ".join(columns)]
+@pytest.mark.parametrize("columns", [["group"], ["sex"], ["sex", "young"]])
+def test_agrees_with_fairlearn(columns):
+    frame = people(2000, groups=5).assign(
+        released=lambda f: f.benefit > 0.7, young=lambda f: f.age < 30
+    )
+    problem = fairopt.Problem(frame, select=10, alpha=0, group="group", qualified="qualified")
+    ours = fairopt.audit(problem, "released", by=["sex", "young"]).breakdowns[" × ".join(columns)]
     theirs = fair.MetricFrame(
         metrics=METRICS,
         y_true=frame.qualified,

@@ -1,6 +1,10 @@
 """Constraints in Python, additions to the Pyomo model, and the models in models/."""
 
+import pickle
 import runpy
+import subprocess
+import sys
+from contextlib import suppress
 
 import highspy
 import oracle
@@ -135,3 +139,51 @@ def test_a_big_m_cannot_hide_in_the_solvers_tolerance(talk):
     model.either = pyo.Constraint(expr=model.open + model.x["M1"] <= 1)
     selected = fairopt.solve(model).selected
     assert "P1" in selected and "M1" not in selected
+
+
+@pytest.mark.parametrize("domain", [pyo.NonNegativeReals, pyo.NonNegativeIntegers])
+@pytest.mark.parametrize("price, big", [(5e6, 1e8), (0.5, 1e8), (3, 1e11), (1e9, 1e12)])
+def test_a_big_m_row_on_an_unbounded_variable(talk, price, big, domain):
+    model = fairopt.build_model(talk.replace(parity=[], select=1))
+    model.open, model.spend = pyo.Var(domain=pyo.Binary), pyo.Var(domain=domain)
+    model.pay = pyo.Constraint(expr=model.spend >= price * (model.x["P1"] + model.x["M1"]))
+    model.cap = pyo.Constraint(expr=model.spend <= big * model.open)
+    model.needs = pyo.Constraint(expr=model.open <= model.x["P5"])
+    assert list(fairopt.solve(model).selected) == ["M2"]
+
+
+@pytest.mark.parametrize("needs, big", [(1e-9, 1), (1, 1e20)])
+def test_what_highs_cannot_see_is_refused_or_right(talk, needs, big):
+    model = fairopt.build_model(talk.replace(parity=[], select=1))
+    model.flow, model.open = pyo.Var(domain=pyo.NonNegativeReals), pyo.Var(domain=pyo.Binary)
+    model.needs = pyo.Constraint(expr=model.flow >= needs * model.x["P1"])
+    model.cap = pyo.Constraint(expr=model.flow <= big * model.open)
+    model.closed = pyo.Constraint(expr=model.open == 0)
+    with suppress(fairopt.StoppedError):
+        assert list(fairopt.solve(model).selected) == ["M1"]
+
+
+def test_contradictory_bounds_are_refused(talk):
+    for value, lower, upper in [(1, 0, 0), (0, 1, 1), (None, 1, 0)]:
+        model = fairopt.build_model(talk)
+        model.x["M1"].bounds = lower, upper
+        if value is not None:
+            model.x["M1"].fix(value, skip_validation=True)
+        with pytest.raises(InputError, match=r"x\[M1\].*its bounds"):
+            fairopt.solve(model)
+
+
+def test_other_solvers_refuse_leximin(talk):
+    model = fairopt.build_model(talk.replace(alpha="inf"))
+    with pytest.raises(InputError, match="leximin has no single objective"):
+        pyo.SolverFactory("highs").solve(model)
+
+
+def test_a_pickled_model_solves_in_another_process(talk, tmp_path):
+    model = fairopt.build_model(talk.replace(alpha="inf"))
+    model.apart = pyo.Constraint(expr=model.x["M1"] + model.x["M2"] <= 1)
+    code = (
+        "import fairopt, pickle, sys; print(*fairopt.solve(pickle.load(sys.stdin.buffer)).selected)"
+    )
+    printed = subprocess.check_output([sys.executable, "-c", code], input=pickle.dumps(model))
+    assert printed.decode().split() == list(fairopt.solve(model).selected)

@@ -11,6 +11,7 @@ from support import dp, people
 
 import fairopt
 from fairopt import Limit, Parity, Problem
+from fairopt.solving import optimum, weights
 
 
 def assert_matches(frame, allowed, **keys):
@@ -55,18 +56,49 @@ def test_parity_budget_and_callable(alpha, unit):
 @pytest.mark.parametrize("form", [{"tolerance": 0.15}, {"ratio": 0.75}])
 @pytest.mark.parametrize("metric", [*oracle.RATES, *oracle.PAIRS])
 def test_all_22_measures(metric, form, against):
-    seed = len(metric)
+    """Each case is the first seed on which the rule can be met, but not by greedy."""
+    keys = {"select": {"min": 4, "max": 5}, "alpha": 0.7, "group": "group"}
     for qualified in ("qualified", "chance"):
-        frame = people(9, seed, groups=2 + seed % 2)
-        frame["qualified"] = frame[qualified]
-        allowed = oracle.feasible(9, [4, 5], oracle.parity(frame, metric, against=against, **form))
-        keys = {
-            "select": {"min": 4, "max": 5},
-            "alpha": 0.7,
-            "group": "group",
-            "qualified": "qualified",
-        }
-        assert_matches(frame, allowed, parity=[Parity(metric, against=against, **form)], **keys)
+        for seed in range(200):
+            frame = people(9, seed, groups=2 + (seed + len(metric)) % 2)
+            frame["qualified"] = frame[qualified]
+            holds = oracle.parity(frame, metric, against=against, **form)
+            if holds(set(fairopt.greedy(Problem(frame, **keys)).selected)):
+                continue
+            if allowed := oracle.feasible(9, [4, 5], holds):
+                break
+        else:
+            pytest.fail("the rule never binds")
+        rule = Parity(metric, against=against, **form)
+        assert_matches(frame, allowed, parity=[rule], qualified="qualified", **keys)
+
+
+@pytest.mark.parametrize("metric", [*oracle.RATES, *oracle.PAIRS])
+def test_each_measure_can_be_infeasible(metric):
+    frame = people(7, groups=2).assign(group=list("aaaabbb"))
+    frame["qualified"] = [0.11, 0.23, 0.37, 0.41, 0.53, 0.67, 0.79]
+    assert not oracle.feasible(7, [3], oracle.parity(frame, metric, tolerance=0))
+    rule = Parity(metric, tolerance=0, by="group")
+    assert_matches(frame, [], select=3, alpha=1, qualified="qualified", parity=rule)
+
+
+@pytest.mark.parametrize("gap", [0, 1e-6, 0.02])
+@pytest.mark.parametrize("seed", range(7))
+def test_the_weighted_reduction(seed, gap, monkeypatch):
+    """With a core of two people, so that prices and bounds must settle the others."""
+    monkeypatch.setattr(weights, "CORE", 2)
+    monkeypatch.setattr(optimum, "ENUMERABLE", 0)
+    frame, alpha = people(14, seed, groups=2), [0, 0.7, 1, 5][seed % 4]
+    most = round(frame.cost.mean() * 4.2, 2)
+    tests = oracle.budget(frame.cost, most), oracle.parity(frame, "selection_rate", "sex", 0.3)
+    allowed = oracle.feasible(14, [5], *tests)
+    keys = {"parity": dp(0.3, by="sex"), "constraints": Limit(sum="cost", max=most)}
+    problem = Problem(frame, select=5, alpha=alpha, **keys)
+    assert allowed and fairopt.greedy(problem).broken
+    result = fairopt.solve(problem, gap=gap)
+    best = fairopt.audit(problem, sorted(oracle.optima(frame, alpha, allowed)[0])).result
+    assert result.status == "optimal" and set(result.selected) in allowed
+    assert best.gain <= result.gain * (1 + result.gap + 1e-12) and result.gap <= gap
 
 
 BENEFITS = {

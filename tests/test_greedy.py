@@ -9,7 +9,7 @@ import oracle
 import pandas as pd
 import pytest
 from oracle import ALPHAS
-from support import INSTANCES, TALK, compas, dp, people
+from support import INSTANCES, TALK, dp, people
 
 import fairopt
 
@@ -109,10 +109,11 @@ def test_the_lottery_can_be_recomputed_by_anyone():
 
 @pytest.mark.parametrize(
     "rules",
-    [{}, {"parity": [dp(0.05)]}, {"constraints": [{"sum": "priors_count", "max": 500}]}],
+    [{}, {"parity": [dp(0.05)]}, {"constraints": [{"sum": "age", "max": 33_000}]}],
 )
-def test_row_order_decides_nothing(data, rules):
-    frame, keys = compas(data), {"select": 1000, "alpha": 0, "group": "race"} | rules
+def test_row_order_decides_nothing(rules):
+    frame = people(7000, groups=5).assign(benefit=lambda f: (5 * f.benefit).round())
+    keys = {"select": 1000, "alpha": 0, "group": "group"} | rules
     first, shuffled = (
         fairopt.solve(fairopt.Problem(f, **keys))
         for f in (frame, frame.sample(frac=1, random_state=1))
@@ -120,7 +121,7 @@ def test_row_order_decides_nothing(data, rules):
     assert set(first.selected) == set(shuffled.selected)
     assert set(first.ties.index) == set(shuffled.ties.index)
     assert set(first.selected) != set(fairopt.solve(first.problem.replace(seed=1)).selected)
-    assert rules or len(first.ties) == 1440
+    assert len(first.ties) and bool(rules) == bool(fairopt.greedy(first.problem).broken)
 
 
 def test_greedy_and_the_audit_do_not_import_pyomo():

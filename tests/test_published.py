@@ -31,3 +31,9 @@ def test_toulouse(data, write):
         constraints: [{{sum: cost, max: 8000000}}]
     """
     assert fairopt.solve(fairopt.load(write("toulouse.yaml", instance))).gain == 9984
+
+
+def test_the_ties_of_compas(data):
+    """The benefit is a proxy: the risk score, reversed. 1,440 people share the best score."""
+    frame = pd.read_csv(data / "compas.csv").eval("benefit = 11 - decile_score")
+    assert len(fairopt.solve(fairopt.Problem(frame, select=1000, alpha=0)).ties) == 1440

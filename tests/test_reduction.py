@@ -12,7 +12,7 @@ from support import dp, people
 
 import fairopt
 from fairopt import Limit, Parity, Problem
-from fairopt.solving import counts, watch, weights
+from fairopt.solving import counts, scale, watch, weights
 
 COUNTING = {
     "parity": {"parity": [dp(0.03)]},
@@ -139,16 +139,6 @@ def test_a_large_problem_has_no_better_swap():
         assert group.differential[group.selected].min() >= group.differential[~group.selected].max()
 
 
-@pytest.fixture
-def hard(monkeypatch):
-    """A problem with quick good answers and no quick proof, which reports progress at once."""
-    monkeypatch.setattr(watch, "INTERVAL", 0)
-    random = np.random.default_rng(0)
-    costs = pd.DataFrame(random.integers(1, 1000, (200, 20))).add_prefix("c")
-    frame = costs.assign(benefit=costs.mean(axis=1) + random.uniform(0, 50, 200))
-    return Problem(frame, select={}, alpha=0, constraints=[Limit(sum=c, max=30_000) for c in costs])
-
-
 def test_ctrl_c_gives_the_best_checked_selection(hard):
     updates = []
 
@@ -207,3 +197,11 @@ def test_the_bound_shown_never_falls_below_the_optimum(seed, monkeypatch):
     }
     result = fairopt.solve(problem(frame, **rules), progress=updates.append)
     assert min(update.bound for update in updates) >= result.gain * (1 - 1e-9)
+
+
+def test_a_proof_that_falls_short_is_not_called_optimal(monkeypatch):
+    frame = people(400)
+    budget = problem(frame, constraints=[Limit(sum="cost", max=round(90 * frame.cost.mean()))])
+    monkeypatch.setattr(scale.Scale, "tolerance", lambda *_: 5.0)
+    result = fairopt.solve(budget)
+    assert result.status == "stopped" and result.gap > 1e-6

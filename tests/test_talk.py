@@ -29,7 +29,7 @@ def test_price_of_exact_parity(talk, alpha, percent):
 
 
 def test_who_bears_the_price(talk):
-    price = fairopt.price_of_parity(talk.replace(alpha=0))
+    price = fairopt.price_of_parity(talk.replace(alpha=0, seed=0))
     assert (list(price.moved_in), list(price.moved_out)) == (["P3"], ["M7"])
     assert price.benefit_lost == price.gain_lost == pytest.approx(0.3)
     assert price.equivalent_utility_lost == pytest.approx(0.3 / 15)

@@ -10,12 +10,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from fairopt.analyses.causes import Causes
 from fairopt.analyses.price import Change
 from fairopt.errors import some
 from fairopt.maths.numbers import EXACT
 from fairopt.maths.welfare import utility_worth, worth
 from fairopt.problem.problem import Problem
-from fairopt.problem.result import Result, greedy
+from fairopt.problem.result import Result
 from fairopt.solving.solve import proven, solved
 from fairopt.summary import Part, Summary, cell
 
@@ -32,6 +33,7 @@ class Explanation(Summary):
     decided_by: str
     rule: str | None
     reversal: Result | None
+    together: bool = False
 
     @property
     def id(self) -> Any:
@@ -46,8 +48,14 @@ class Explanation(Summary):
         return float(self.result.describe(np.array([self.person])).differential.iloc[0])
 
     @cached_property
-    def rank(self) -> int:
-        return self.result.problem.merit.rank(self.person)
+    def rank(self) -> int | None:
+        """None for the excluded, who take no rank."""
+        competing = self.result.problem.competing
+        return (
+            self.result.problem.merit.rank(self.person, competing)
+            if self.person in competing
+            else None
+        )
 
     @cached_property
     def cost(self) -> Change | None:
@@ -66,7 +74,7 @@ class Explanation(Summary):
     def flip_benefit(self) -> float | None:
         """The benefit at which the outcome would flip, all else equal; None if none would."""
         problem, merit = self.result.problem, self.result.problem.merit
-        if self.reversal is None or self.person in problem.pinned:
+        if self.reversal is None or self.person not in problem.free:
             return None
         masks = self.result.mask, self.reversal.mask
         surplus = merit.surplus(*(masks if self.selected else masks[::-1]))
@@ -88,17 +96,22 @@ class Explanation(Summary):
     def parts(self) -> Iterator[Part]:
         problem = self.result.problem
         yield f"{self.id} is {'selected' if self.selected else 'not selected'}."
-        size = "" if math.isnan(self.differential) else f"Differential {cell(self.differential)}; "
-        yield f"{size}{'r' if size else 'R'}ank {self.rank:,} of {len(problem):,} on merit."
+        if self.rank is not None:
+            size = (
+                "R"
+                if math.isnan(self.differential)
+                else f"Differential {cell(self.differential)}; r"
+            )
+            yield f"{size}ank {self.rank:,} of {len(problem.competing):,} on merit."
         yield {
-            "merit": "Merit decided: the outcome is the same without the rules.",
+            "merit": "Merit decided: the ranking gives this outcome, and no one rule changes it.",
             "lottery": f"The lottery decided (seed {problem.seed}): the other outcome is as good.",
-            "rule": f"A rule decided: {self.rule}.",
+            "rule": f"{'The rules together' if self.together else 'A rule'} decided: {self.rule}.",
         }[self.decided_by]
         if self.cost is None:
             yield "No selection that meets the rules has the other outcome."
             return
-        if self.cost.gain_lost < 0 and self.person not in problem.pinned:
+        if self.cost.gain_lost < 0 and self.person in problem.free:
             yield f"The two outcomes are closer than the proof's gap, {self.result.gap:.1e}."
         elif self.cost.gain_lost < 0:
             yield f"Reversing the outcome would gain {cell(-self.cost.gain_lost)}."
@@ -110,7 +123,9 @@ class Explanation(Summary):
         benefit = cell(problem.merit.benefit[self.person])
         if self.flip_benefit is None:
             yield f"No change to their benefit of {benefit} would flip it."
-        elif self.decided_by == "lottery":
+        elif (
+            self.decided_by == "lottery" and self.flip_benefit == problem.merit.benefit[self.person]
+        ):
             yield f"Any benefit above their {benefit} would win a place outright."
         else:
             yield f"It would flip at a benefit of {cell(self.flip_benefit)}; theirs is {benefit}."
@@ -131,24 +146,14 @@ def explain(problem: Problem, id: Any) -> Explanation:
     reversal = proven(
         problem.replace(**{name: problem.ids[rows] for name, rows in flipped.items()})
     )
-    if person in pins[own]:
-        return Explanation(result, person, "rule", own, reversal)
-    if reversal and problem.merit.compare(result.mask, reversal.mask) == 0:
+    if (
+        person in problem.free
+        and reversal
+        and not problem.merit.compare(result.mask, reversal.mask)
+    ):
         return Explanation(result, person, "lottery", None, reversal)
-    ranking = greedy(problem)
-    if len(problem.rules) == 1 or ranking.mask[person] == selected and person not in ranking.tied:
-        return Explanation(result, person, "merit", None, reversal)
-    return Explanation(result, person, "rule", _turning_rule(problem, person, selected), reversal)
-
-
-def _turning_rule(problem: Problem, person: int, selected: bool) -> str:
-    """With the rules added in order, one at which the outcome turns into the final one."""
-    before, after = 1, len(problem.rules)
-    while after - before > 1:
-        middle = (before + after) // 2
-        result = solved(problem.without(*problem.rules[middle:]))
-        if result.mask[person] == selected and person not in result.tied:
-            after = middle
-        else:
-            before = middle
-    return problem.rules[before].name
+    causes = Causes(result)
+    decided_by, rules = causes.of(person)
+    if together := decided_by == "rule" and not rules:
+        rules = [rule.name for rule in causes.droppable]
+    return Explanation(result, person, decided_by, "; ".join(rules) or None, reversal, together)

@@ -49,6 +49,7 @@ class Overview(Summary):
         problem = self.problem
         size = count(len(problem), "candidate", "candidates")
         yield f"The instance is valid: {size}, alpha {problem.alpha:g}."
+        yield f"Ties would go to a lottery with the seed {problem.seed}."
         if harmed := int((problem.merit.benefit < 0).sum()):
             yield f"Selection would harm {count(harmed)}: their benefit is negative."
         yield from self._nobody.notes

@@ -169,5 +169,5 @@ def price_of(result: Result, **options: Any) -> Price:
     problem = result.problem
     free = solve(problem.without(*problem.parity_rules), **options)
     if problem.merit.compare(result.mask, free.mask) > 0:  # each is only proven within its gap
-        free = replace(free, mask=result.mask, contested=result.contested)
+        free = replace(free, mask=result.mask, find_ties=result.find_ties)
     return Price(free, result, options)

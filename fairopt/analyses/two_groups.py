@@ -81,7 +81,7 @@ class TwoGroups(Spec):
         if self.majority_base == self.protected_base:  # then Δ ranks as the benefit does
             return benefit[0] - benefit[1]
         base = np.repeat(self._bases, shares.shape[1])
-        return np.subtract(*Merit(benefit.ravel(), base, alpha, pd.Index([]), 0).key.reshape(2, -1))
+        return np.subtract(*Merit(benefit.ravel(), base, alpha, np.zeros_like).key.reshape(2, -1))
 
     def case(self, alpha: float) -> str:
         """The theorem's case: S at its most (a), at its least (b), or equal differentials (c)."""

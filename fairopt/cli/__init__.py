@@ -3,12 +3,13 @@
 import gc
 import io
 import sys
+import traceback
 from typing import Annotated
 
 import typer
 
 from fairopt.cli import decide, prepare, study
-from fairopt.cli.shared import command
+from fairopt.cli.shared import MISHAP, command
 
 app = typer.Typer(
     help="Choose m of n candidates by alpha-fair welfare, under parity rules, with a proof."
@@ -43,4 +44,8 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):  # a name that the terminal lacks is no error
         sys.stdout.reconfigure(errors="backslashreplace")
     gc.set_threshold(100_000)  # imports and models make many objects, and little garbage
-    app(prog_name="fairopt")
+    try:
+        app(prog_name="fairopt")
+    except Exception:  # a fault in fairopt must not exit with 1, which means a failed check
+        traceback.print_exc()
+        sys.exit(MISHAP)

@@ -24,18 +24,6 @@ from fairopt.cli.shared import (
 )
 from fairopt.errors import InputError, StoppedError
 
-# The settings that the command line can put in place of an instance's own.
-OVERRIDABLE = "alpha", "select", "include", "exclude"
-
-
-def _overrides(saved: dict[str, Any], keys: tuple[str, ...] = OVERRIDABLE) -> dict[str, Any]:
-    named = saved.get("overrides")
-    return {
-        key: saved["settings"].get(key, ())
-        for key in keys
-        if isinstance(named, list) and key in named
-    }
-
 
 def solve(
     instance: Instance,
@@ -66,8 +54,8 @@ def solve(
       fairopt solve talk.yaml --json > result.json
       fairopt solve talk.yaml --keep result.json --withdraw M1 P1
     """
-    from fairopt.analyses.decision import Refill
     from fairopt.analyses.price import price_of
+    from fairopt.analyses.refill import Refill
     from fairopt.files.output import write_result
     from fairopt.files.saved import read_result
 
@@ -76,7 +64,8 @@ def solve(
     if withdraw and not keep or keep and greedy:
         raise InputError("--withdraw needs --keep RESULT, and neither goes with --greedy")
     saved = read_result(keep) if keep else {}
-    changes = _overrides(saved, ("alpha", "select"))
+    kept = [key for key in ("alpha", "select") if key in (saved.get("overrides") or ())]
+    changes = {key: saved["settings"].get(key) for key in kept}
     changes |= {
         key: value for key, value in (("alpha", alpha), ("select", select)) if value is not None
     }
@@ -87,7 +76,7 @@ def solve(
         result = fairopt.refill(problem, saved, withdrawn, **options)
     else:
         result = fairopt.greedy(problem) if greedy else fairopt.solve(problem, **options)
-    more: dict[str, Any] = {"overrides": [*changes, *(("include", "exclude") if keep else ())]}
+    more: dict[str, Any] = {"overrides": list(changes)}
     status = result.status
     if problem.parity and status == "optimal":
         try:
@@ -99,7 +88,7 @@ def solve(
     if out:
         write_result(result, out)
     draw(result, plot)
-    first = {"refill": Refill(result, saved, withdrawn)} if keep else {}
+    first = {"refill": Refill(result, result.earlier.facts()[-1])} if result.earlier else {}
     present(as_json, result, first=first, more=more, status=status)
 
 
@@ -179,26 +168,18 @@ def explain(
 def verify(
     instance: Instance,
     result: Annotated[Path, typer.Argument(metavar="RESULT", help="From fairopt solve --json.")],
+    time_limit: Annotated[
+        float | None, typer.Option(min=0, help="The most seconds in all.")
+    ] = None,
     as_json: Json = False,
 ) -> None:
-    """Check a saved result from scratch. Exits with 1 if it fails.
+    """Check a saved result from scratch. Exits with 1 if it fails, or 4 if time runs out.
 
     Example:
       fairopt verify talk.yaml result.json
     """
-    from fairopt.analyses.decision import Finding
-    from fairopt.files.saved import read_result
-
-    changes = _overrides(saved := read_result(result))
-    verification = fairopt.verify(load(instance, **changes), saved)
-    for key, value in changes.items():
-        words = (
-            f"{len(value):,} ids, from --keep"
-            if isinstance(value, list)
-            else f"{value}, from --{key}"
-        )
-        verification.findings.append(Finding(f"{key} taken from the result", True, words))
-    present(as_json, verification)
+    verification = fairopt.verify(load(instance), result, time_limit=time_limit, overrides=True)
+    present(as_json, verification, status="stopped" if verification.stopped else "")
     if not verification:
         raise typer.Exit(FAILED)
 

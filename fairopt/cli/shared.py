@@ -2,8 +2,10 @@
 
 import functools
 import json
+import os
 import sys
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -12,7 +14,7 @@ import typer
 import fairopt
 from fairopt.errors import InfeasibleError, InputError, StoppedError
 
-FAILED, BAD_INPUT, INFEASIBLE, STOPPED = 1, 2, 3, 4
+FAILED, BAD_INPUT, INFEASIBLE, STOPPED, MISHAP = 1, 2, 3, 4, 5
 PLOTS = ".png", ".svg", ".pdf"
 TABLES = ".csv", ".tsv", ".xlsx"
 
@@ -31,27 +33,42 @@ def command(function: Callable[..., None]) -> Callable[..., None]:
     @functools.wraps(function)
     def run(**options: Any) -> None:
         try:
-            return function(**options)
-        except InputError as error:
-            message, code = f"Error: {error}", BAD_INPUT
-        except InfeasibleError as error:
-            message, code = str(error), INFEASIBLE
-            facts = {
-                "conflict": error.conflict,
-                "remedies": error.remedies,
-                "complete": error.complete,
-            }
-            if options["as_json"]:
-                print_json({"status": "infeasible"} | facts)
-        except (StoppedError, KeyboardInterrupt) as error:
-            message, code = str(error) or "Stopped.", STOPPED
-            if options["as_json"]:
-                print_json({"status": "stopped", "selected": None, "message": message})
-        warn(message)
-        raise typer.Exit(code)
+            try:
+                _explaining_errors(function, options)
+            finally:
+                sys.stdout.flush()
+        except (OSError, MemoryError) as error:
+            _give_up(getattr(error, "strerror", None) or "out of memory")
 
     run.__doc__ = (function.__doc__ or "").replace("Example:", "\b\n    Example:")
     return run
+
+
+def _explaining_errors(function: Callable[..., None], options: dict[str, Any]) -> None:
+    facts: dict[str, Any] = {}
+    try:
+        return function(**options)
+    except InputError as error:
+        message, code = f"Error: {error}", BAD_INPUT
+    except InfeasibleError as error:
+        message, code = str(error), INFEASIBLE
+        facts = {"status": "infeasible"} | vars(error)
+    except (StoppedError, KeyboardInterrupt) as error:
+        message, code = str(error) or "Stopped.", STOPPED
+        facts = {"status": "stopped", "selected": None, "message": message}
+    if facts and options["as_json"]:
+        print_json(facts)
+    warn(message)
+    raise typer.Exit(code)
+
+
+def _give_up(cause: str) -> None:
+    """End with one line. Python would try to write what is left of stdout again as it exits."""
+    with suppress(OSError):
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    with suppress(OSError):
+        print(f"Error: could not finish: {cause}", file=sys.stderr)
+    raise typer.Exit(MISHAP)
 
 
 def warn(message: str) -> None:

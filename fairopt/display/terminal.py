@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from pandas.api.types import is_numeric_dtype
 from rich import box
-from rich.console import Console
+from rich.console import Console, Group
 from rich.table import Table
 from rich.text import Text
 
@@ -12,18 +12,22 @@ from fairopt.summary import Part, Titled, visible
 
 
 def show(parts: Iterable[Part]) -> None:
-    parts = list(parts)  # so that an error on the way leaves nothing half printed
+    """Print them all at once, so that an error on the way leaves nothing half printed."""
     console = Console(markup=False, highlight=False, emoji=False)
     if not console.is_terminal:
         console.width = 10_000
+    parts = list(parts)
+    texts: list[Text | Table] = []
     for before, part in zip([None, *parts], parts):
         if before and Titled in (type(before), type(part)):
-            console.print()
+            texts.append(Text())
         if isinstance(part, str):
-            console.print(Text(visible(part)))
+            texts.append(Text(visible(part)))
         else:
-            console.print(Text(part.heading(), "bold"))
-            console.print(_table(part))
+            texts += [Text(part.heading(), "bold"), _table(part)]
+    with console.capture() as capture:  # rich itself would exit with 1 on a closed pipe
+        console.print(Group(*texts))
+    print(capture.get(), end="")
 
 
 def _table(titled: Titled) -> Table:

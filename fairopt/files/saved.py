@@ -2,20 +2,35 @@
 
 import json
 import os
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
+
+import pandas as pd
 
 from fairopt.errors import InputError
 from fairopt.files.disk import read_text
 from fairopt.files.grid import MOST_BYTES
 from fairopt.files.tables import read_table
+from fairopt.problem.problem import Problem
 from fairopt.problem.record import FORMAT
+from fairopt.problem.result import STATUSES
 
-FIELDS = {"status": str, "selected": list, "settings": dict, "inputs_sha256": str, "versions": dict}
+Saved = str | os.PathLike | dict
+FIELDS: dict[str, Any] = {
+    "status": str,
+    "selected": list,
+    "settings": dict,
+    "seed": int,
+    "inputs_sha256": str,
+    "versions": dict,
+    "overrides": list | None,
+    "requested_gap": int | float | None,
+}
 
 
-def read_result(source: str | os.PathLike | dict) -> dict[str, Any]:
-    """A saved result from its file, or the same from `Result.to_dict()`."""
+def read_result(source: Saved) -> dict[str, Any]:
+    """A saved result from its file, or from `Result.to_dict()`, with the keys of today's format."""
     saved, name = source, "the saved result"
     if not isinstance(source, dict):
         try:
@@ -24,13 +39,39 @@ def read_result(source: str | os.PathLike | dict) -> dict[str, Any]:
             raise InputError(f"{source} is not the JSON of fairopt solve --json: {error}") from None
     if not isinstance(saved, dict) or "format" not in saved:
         raise InputError(f"{name} is not a result from fairopt solve --json")
-    if saved["format"] != FORMAT:
-        raise InputError(f"{name} has format {saved['format']!r:.20}; this fairopt reads {FORMAT}")
-    if wrong := [key for key, kind in FIELDS.items() if not isinstance(saved.get(key), kind)]:
-        raise InputError(f"{name} has no valid {', '.join(wrong)}")
-    if not all(isinstance(i, str) for i in saved["selected"]):
-        raise InputError(f"{name}: selected must list ids as strings")
+    if saved["format"] == 1 and isinstance(settings := saved.get("settings"), dict):
+        # Its seed was 0 by default, and it recorded neither its gap nor earlier rounds.
+        saved = saved | {"seed": settings.get("seed", 0), "requested_gap": 1e-6, "rounds": []}
+    _check(name, saved, rounds=list)
+    for number, earlier in enumerate(saved["rounds"], 1):
+        _check(f"{name}, round {number},", earlier, withdrawn=list)
     return saved
+
+
+def _check(name: str, saved: Any, **more: type) -> None:
+    found = saved.get("format") if isinstance(saved, dict) else None
+    if found not in range(1, FORMAT + 1):
+        raise InputError(f"{name} has format {found!r:.20}; this fairopt reads 1 to {FORMAT}")
+    kinds = FIELDS | more
+    if wrong := [key for key, kind in kinds.items() if not isinstance(saved.get(key), kind)]:
+        raise InputError(f"{name} has no valid {', '.join(wrong)}")
+    for key in ("selected", "withdrawn", "overrides"):
+        if key in kinds and not all(isinstance(i, str) for i in saved.get(key) or ()):
+            raise InputError(f"{name} must list {key} as strings")
+    if saved["status"] not in STATUSES:
+        raise InputError(f"{name} has the status {saved['status']!r:.20}, which no result has")
+
+
+def as_drawn(problem: Problem, first: dict[str, Any]) -> Problem:
+    """The problem with the lottery of a saved first round, unless it has a seed of its own."""
+    table = problem.table
+    if first["format"] == 1 and (table.files or not table.indexed):
+        # It named rows without an id, and drew their tickets, by their numbers.
+        frame = table.frame.set_axis(pd.RangeIndex(1, len(table) + 1))
+        problem = problem.replace(candidates=replace(table, frame=frame, indexed=True))
+    if problem.settings.seed is None and problem.seed != first["seed"]:
+        return problem.replace(seed=first["seed"])
+    return problem
 
 
 def read_ids(source: os.PathLike, header: Any) -> list[str]:

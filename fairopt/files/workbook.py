@@ -16,7 +16,7 @@ from xlsxwriter.utility import xl_cell_to_rowcol
 from fairopt.errors import InputError, nearest, some
 from fairopt.files.disk import read_bytes
 from fairopt.files.grid import MOST_BYTES, TITLE_ROWS, check_size, header_score, tidy
-from fairopt.problem.table import UNCALCULATED, Table, fold
+from fairopt.problem.table import HIDDEN_ROWS, UNCALCULATED, Table, fold
 from fairopt.summary import count
 
 Sheet = list[list[Any]]
@@ -49,7 +49,7 @@ def read_workbook(path: Path, sheet: str | None, wanted: set[str]) -> Table:
         frame.set_axis(list(map(_text, header)), axis=1),
         path,
         np.arange(len(rows)) + top + 2,
-        notes=(f"{note}; hidden rows are candidates too.",) if hidden else (),
+        notes=(f"{note}; {HIDDEN_ROWS}",) if hidden else (),
     )
 
 

@@ -1,14 +1,15 @@
 """The whole model, for users to read, extend and export."""
 
+import hashlib
 import math
 from typing import Any, NamedTuple
 
 import numpy as np
 import pyomo.core as pyo
+from pyomo.core.expr import NPV_UnaryFunctionExpression
 
 from fairopt.errors import InputError
 from fairopt.formulation.program import Columns, formulate, linear
-from fairopt.maths.numbers import Floats
 from fairopt.problem.problem import Problem
 
 
@@ -34,7 +35,7 @@ def build_model(problem: Problem) -> pyo.ConcreteModel:
     everyone = Columns.one_each(np.arange(len(problem)))
     program = formulate(problem.rows(), everyone, problem.ids.tolist())
     model = program.model
-    model.gain.expr = linear(zip(_objective(problem).tolist(), program.x))
+    model.gain.expr = _gain(problem, program.x)
     for selected, name in ((True, "include"), (False, "exclude")):
         for person in problem.pins(selected).tolist():
             model.rule.add((name, person), program.x[person] == int(selected))
@@ -42,15 +43,21 @@ def build_model(problem: Problem) -> pyo.ConcreteModel:
     return model
 
 
-def _objective(problem: Problem) -> Floats:
-    """Δ, in a unit that solvers can read. Leximin has no such numbers, so it gets its order."""
+def _gain(problem: Problem, x: list[Any]) -> Any:
+    """Σ Δ·x, in a unit that solvers can read. At α = inf, a factor that refuses to be read."""
     merit = problem.merit
     if merit.leximin:
-        classes = merit.classes(np.arange(len(problem)))
-        zero = len(np.unique(classes[merit.benefit > 0])) - 0.5
-        return (zero - classes) * (merit.benefit != 0)
+        return NPV_UnaryFunctionExpression((0,), "leximin", _refuse) * pyo.quicksum(x)
     readable = math.log(0.1) < merit.unit < math.log(1e6)
-    return merit.differential(unit=0 if readable else merit.unit - math.log(1e4))
+    differential = merit.differential(unit=0 if readable else merit.unit - math.log(1e4))
+    return linear(zip(differential.tolist(), x))
+
+
+def _refuse(_: int) -> float:
+    raise InputError(
+        "leximin has no single objective that another solver could maximize; "
+        "call fairopt.solve(model), or give a finite alpha"
+    )
 
 
 def fingerprint(model: Any) -> tuple:
@@ -61,4 +68,5 @@ def fingerprint(model: Any) -> tuple:
         variable.bounds + (variable.fixed,)
         for variable in [*model.count.values(), *model.level.values()]
     ]
-    return hash(tuple((str(part.expr), part.active) for part in own)), int(model.gain.sense), bounds
+    text = repr([(str(part.expr), part.active) for part in own])
+    return hashlib.sha256(text.encode()).digest(), int(model.gain.sense), bounds

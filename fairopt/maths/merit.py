@@ -1,14 +1,14 @@
 """The exact order of people by differential, with a lottery among equals."""
 
-import hashlib
 import math
 from collections import Counter
+from collections.abc import Callable
+from copy import copy
 from dataclasses import dataclass
 from decimal import MAX_EMAX, MIN_EMIN, Context, Decimal, localcontext
 from functools import cached_property
 
 import numpy as np
-import pandas as pd
 
 from fairopt.maths.numbers import EXACT, Floats, Ints, Mask, decimal, in_company, starts
 from fairopt.maths.welfare import log_differential, utility_if_selected, worth
@@ -27,8 +27,12 @@ class Merit:
     benefit: Floats
     base: Floats
     alpha: float
-    ids: pd.Index
-    seed: int
+    tickets: Callable[[Ints], Floats]  # among equals, the lowest wins
+
+    def with_tickets(self, tickets: Callable[[Ints], Floats]) -> "Merit":
+        other = copy(self)  # it remembers the differentials
+        vars(other)["tickets"] = tickets
+        return other
 
     def __len__(self) -> int:
         return len(self.benefit)
@@ -161,18 +165,6 @@ class Merit:
         finer[mixed] = np.array([place[key] for key in keys])[pair]
         return finer
 
-    def tickets(self, people: Ints) -> Floats:
-        """Lottery numbers in [0, 1), where lower wins: the start of SHA-256 of "seed:id"."""
-        new = people[np.isnan(self._tickets[people])]
-        labels = self.ids[new].tolist()
-        digests = b"".join([hashlib.sha256(f"{self.seed}:{i}".encode()).digest() for i in labels])
-        self._tickets[new] = np.frombuffer(digests, ">u8")[::4] / 2.0**64
-        return self._tickets[people]
-
-    @cached_property
-    def _tickets(self) -> Floats:
-        return np.full(len(self), np.nan)
-
     def order(self, people: Ints) -> Ints:
         """`people` from the best to the worst, with equals in the order of the lottery."""
         classes = self.classes(people)
@@ -198,10 +190,10 @@ class Merit:
         """The first `number` of `order(people)`, in order."""
         return self.order(self.best(people, number))
 
-    def rank(self, person: int) -> int:
-        """The person's place in the order of everyone, from 1."""
-        lead = self.key - self.key[person]
-        near = self.order(np.flatnonzero(abs(lead) <= self.noise))
+    def rank(self, person: int, among: Ints) -> int:
+        """The person's place in the order of those `among` whom they are, from 1."""
+        lead = self.key[among] - self.key[person]
+        near = self.order(among[abs(lead) <= self.noise])
         return int((lead > self.noise).sum() + np.argmax(near == person)) + 1
 
     def surplus(self, one: Mask, other: Mask) -> Counter[Decimal]:

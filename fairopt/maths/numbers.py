@@ -44,3 +44,8 @@ def starts(*columns: NDArray[Any]) -> Mask:
 def in_company(first: Mask) -> Mask:
     """Who is in a run of two or more, given where runs begin."""
     return ~(first & np.append(first[1:], True)[: len(first)])
+
+
+def ranges(first: Ints, sizes: Ints) -> Ints:
+    """first[0], first[0] + 1, ... for sizes[0] numbers, then likewise from first[1], and so on."""
+    return np.arange(sizes.sum()) + np.repeat(first - (np.cumsum(sizes) - sizes), sizes)

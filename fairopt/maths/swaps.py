@@ -44,7 +44,7 @@ def swaps(
 
     def ranks(people: Ints, alpha: float) -> Ints:
         some = Merit(
-            merit.benefit[people], merit.base[people], alpha, merit.ids[people], merit.seed
+            merit.benefit[people], merit.base[people], alpha, lambda i: merit.tickets(people[i])
         )
         return np.argsort(some.order(np.arange(len(people))))
 

@@ -10,7 +10,7 @@ import numpy as np
 from pydantic import Field, PlainValidator, WithJsonSchema, model_validator
 
 from fairopt.errors import Faults, InputError, Key, nearest, some
-from fairopt.maths.numbers import Mask, fraction
+from fairopt.maths.numbers import Ints, Mask, fraction
 from fairopt.maths.rates import METRICS
 from fairopt.problem.band import ANY_LEVEL, Band, Counter, Span
 from fairopt.problem.rows import Pick, Rows
@@ -88,6 +88,9 @@ class ParityRule(Rule):
 
     def rows(self, spans: Mapping[Band, Span] = {}, near: Mask | None = None) -> list[Rows]:
         return [rows for band in self.bands for rows in band.rows(spans.get(band, ANY_LEVEL), near)]
+
+    def allows(self, pick: Pick, leaving: Ints, entering: Ints) -> Mask:
+        return self.alike(leaving, entering)
 
     def measure(self, pick: Pick) -> Fraction | None:
         """The worst of the rates' differences or ratios; None if one is undefined."""

@@ -3,6 +3,7 @@
 import os
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from copy import copy
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, cast
@@ -25,6 +26,7 @@ from fairopt.problem.rule import Pins, Places, Rule
 from fairopt.problem.settings import Settings, salvage
 from fairopt.problem.spec import several
 from fairopt.problem.table import MOST_ROWS, Table
+from fairopt.problem.tickets import Lottery
 from fairopt.summary import count
 
 
@@ -38,6 +40,7 @@ class Problem:
     settings: Settings
     table: Table
     ids: pd.Index
+    lottery: Lottery
     merit: Merit
     groups: Labels | None
     chances: Numbers | None
@@ -70,7 +73,14 @@ class Problem:
         own["rules"] = _named_apart(list(self._rules(positions, faults)))
         faults.raise_any()
         assert benefit is not None and base is not None
-        own["merit"] = Merit(benefit, base, settings.alpha, self.ids, settings.seed)
+        named = table.indexed or settings.id is not None or table.has("id")
+        own["lottery"] = Lottery(self.ids, None if named else table, settings.seed)
+        own["merit"] = Merit(benefit, base, settings.alpha, self.lottery)
+
+    @property
+    def seed(self) -> int:
+        """The seed that was given, or else the one that the ids give."""
+        return self.lottery.seed
 
     def _base(self) -> Floats:
         settings, table = self.settings, self.table
@@ -159,8 +169,14 @@ class Problem:
         return named[0] if named else np.arange(0)
 
     @property
-    def pinned(self) -> Ints:
-        return np.concatenate([self.pins(True), self.pins(False)])
+    def free(self) -> Ints:
+        """Those whom neither `include` nor `exclude` names."""
+        return np.delete(np.arange(len(self)), np.concatenate([self.pins(True), self.pins(False)]))
+
+    @property
+    def competing(self) -> Ints:
+        """Those who take a rank: all but the excluded."""
+        return np.delete(np.arange(len(self)), self.pins(False))
 
     @property
     def places(self) -> Places:
@@ -214,11 +230,16 @@ class Problem:
         """The same problem with other values for some keywords."""
         candidates = changes.pop("candidates", self.table)
         other = Problem(candidates, **self.settings.keys_given() | changes)
-        if (
-            changes.keys() <= {"select", "parity", "constraints", "include", "exclude"}
-            and candidates is self.table
-        ):
-            vars(other)["merit"] = self.merit  # it remembers the differentials
+        if candidates is self.table and not changes.keys() & {"id", "seed", "decimal"}:
+            # These remember the tickets and the differentials.
+            same = changes.keys() <= {"select", "parity", "constraints", "include", "exclude"}
+            merit = self.merit if same else other.merit.with_tickets(self.lottery)
+            vars(other).update(lottery=self.lottery, merit=merit)
+        return other
+
+    def with_merit(self, merit: Merit) -> "Problem":
+        other = copy(self)
+        vars(other)["merit"] = merit
         return other
 
     def without(self, *rules: Rule) -> "Problem":

@@ -2,6 +2,7 @@
 
 import hashlib
 import platform
+from functools import cache
 from importlib.metadata import version
 from typing import Any
 
@@ -12,18 +13,29 @@ from fairopt.problem.labels import Labels
 from fairopt.problem.problem import Problem
 from fairopt.problem.spec import Spec
 
-FORMAT = 1
+FORMAT = 2
+# What a refill keeps of each earlier round.
+DECISION = (
+    *("format", "status", "selected", "settings", "overrides"),
+    *("seed", "requested_gap", "inputs_sha256", "versions"),
+)
 LIBRARIES = ("fairopt", "pyomo", "highspy", "numpy", "pandas")
 
 
 def record(problem: Problem) -> dict[str, Any]:
-    versions = {"python": platform.python_version()} | {name: version(name) for name in LIBRARIES}
     return {
         "format": FORMAT,
         "settings": as_keys(problem.settings),
+        "seed": problem.seed,
         "inputs_sha256": fingerprint(problem),
-        "versions": versions,
+        "versions": versions(),
     }
+
+
+@cache
+def versions() -> dict[str, str]:
+    machine = {"python": platform.python_version(), "machine": platform.machine()}
+    return machine | {name: version(name) for name in LIBRARIES}
 
 
 def as_keys(value: Any) -> Any:

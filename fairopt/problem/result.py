@@ -1,10 +1,10 @@
 """A selection with its welfare, its groups, and its check against every rule."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Any, Literal
+from functools import cached_property, partial
+from typing import Any, Literal, NamedTuple, get_args
 
 import numpy as np
 import pandas as pd
@@ -13,10 +13,33 @@ from fairopt.maths import welfare
 from fairopt.maths.numbers import Ints, Mask
 from fairopt.problem.labels import Labels
 from fairopt.problem.problem import Problem
-from fairopt.problem.record import record
-from fairopt.problem.rows import Pick, cells
+from fairopt.problem.record import DECISION, record
+from fairopt.problem.rows import Pick
 from fairopt.problem.rule import Check
-from fairopt.summary import Part, Summary, Titled, cell, count
+from fairopt.summary import Part, Summary, Titled, cell, count, plain
+
+Status = Literal["optimal", "stopped", "ranked", "given"]
+STATUSES = get_args(Status)
+
+
+class Ties(NamedTuple):
+    """Those whom an equally good list treats differently, and whether there are no others."""
+
+    people: Ints
+    complete: bool
+
+
+class Round(NamedTuple):
+    """An earlier result, as it is or as it was saved, and the ids that withdrew after it."""
+
+    result: "Result | dict[str, Any]"
+    withdrawn: list[str]
+
+    def facts(self) -> list[dict[str, Any]]:
+        """What it takes to check this round and those before it, the first one first."""
+        saved = self.result if isinstance(self.result, dict) else plain(self.result.decision())
+        own = {key: saved[key] for key in DECISION if key in saved}
+        return [*saved["rounds"], own | {"withdrawn": self.withdrawn}]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -29,10 +52,12 @@ class Result(Summary):
 
     problem: Problem
     mask: Mask
-    status: Literal["optimal", "stopped", "ranked", "given"]
+    status: Status
     gap: float = math.nan
-    # People whom an equally good selection treats differently; None if rules played no part.
-    contested: Ints | None = None
+    requested_gap: float = math.nan
+    find_ties: Callable[[], Ties] | None = None  # it may take further solves, so it waits for use
+    exact: bool = False  # whether the list is proven to be the one optimum that the lottery picks
+    earlier: Round | None = None
 
     @cached_property
     def pick(self) -> Pick:
@@ -87,24 +112,19 @@ class Result(Summary):
         return [*self.problem.table.notes, *on_rules]
 
     @cached_property
+    def _ties(self) -> Ties:
+        found = self.find_ties() if self.find_ties else Ties(np.arange(0), True)
+        return found._replace(people=self.problem.merit.order(found.people))
+
+    @property
     def tied(self) -> Ints:
         """The people who won or lost a place by lottery, as row positions."""
-        merit, mask = self.problem.merit, self.mask
-        if mask.all() or not mask.any():
-            return np.arange(0)
-        low, high = merit.key[mask].min() - merit.noise, merit.key[~mask].max() + merit.noise
-        people = np.flatnonzero((low <= merit.key) & (merit.key <= high))
-        if self.status != "ranked":  # greedy does not heed include and exclude
-            people = people[~self.problem.mask(self.problem.pinned)[people]]
-        classes = merit.classes(people)
-        split = _split(classes, mask[people])
-        people, classes = people[split], classes[split]
-        if self.contested is None:
-            return merit.order(people)
-        profile = cells(self.problem.rows(), people)
-        drawn = np.isin(classes, classes[np.isin(people, self.contested)])
-        drawn |= _split(classes * len(people) + profile, mask[people])
-        return merit.order(np.union1d(people[drawn], self.contested))
+        return self._ties.people
+
+    @property
+    def ties_complete(self) -> bool:
+        """Whether it is proven that `ties` lacks nobody."""
+        return self._ties.complete
 
     @property
     def ties(self) -> pd.DataFrame:
@@ -120,14 +140,15 @@ class Result(Summary):
             columns["group"] = names[groups.codes[people]]
         columns |= {"benefit": merit.benefit[people], "base": merit.base[people]}
         columns["differential"] = math.nan if merit.leximin else merit.differential(people)
-        return pd.DataFrame(columns | {"selected": self.mask[people]}, merit.ids[people])
+        return pd.DataFrame(columns | {"selected": self.mask[people]}, self.problem.ids[people])
 
     @cached_property
     def table(self) -> pd.DataFrame:
-        """A row a person, in the order of the table. Rank 1 has the largest differential."""
+        """A row a person, in the order of the table. The excluded have no rank."""
         everyone, merit = np.arange(len(self.mask)), self.problem.merit
-        rank = np.empty_like(everyone)
-        rank[merit.order(everyone)] = everyone + 1
+        place, order = np.zeros_like(everyone), merit.order(self.problem.competing)
+        place[order] = everyone[: len(order)] + 1
+        rank = pd.arrays.IntegerArray(place, place == 0)
         utility, lottery = merit.utility(self.mask), self.problem.mask(self.tied)
         return self.describe(everyone).assign(rank=rank, utility=utility, lottery=lottery)
 
@@ -171,6 +192,11 @@ class Result(Summary):
                 f"A lottery (seed {self.problem.seed}) decided among {count(len(self.tied))} "
                 f"who were tied: {won:,} won a place and {len(self.tied) - won:,} lost."
             )
+        if not self.ties_complete:
+            found = (
+                "There may be more ties" if len(self.tied) else "No tie was found, but there may be"
+            )
+            yield f"{found}: not every equally good list could be searched for."
         yield from self.notes
 
     def parts(self) -> Iterator[Part]:
@@ -191,16 +217,24 @@ class Result(Summary):
     def brief(self) -> dict[str, Any]:
         return self.fields("status", "selected", "gain", "welfare", "gap", "equivalent_utility")
 
+    def decision(self) -> dict[str, Any]:
+        """The list, with all that it takes to find it again."""
+        rounds = {"rounds": self.earlier.facts() if self.earlier else []}
+        return self.fields("status", "selected", "requested_gap") | record(self.problem) | rounds
+
     def facts(self) -> dict[str, Any]:
-        tied, won = self.problem.ids[self.tied], self.mask[self.tied]
         details = self.fields("harmed", "by_group", "checks", "broken", "notes")
-        ties = {"ties": {"won": tied[won], "lost": tied[~won]}}
-        return self.brief() | details | ties | record(self.problem)
+        return self.brief() | details | self.tie_facts() | self.decision()
+
+    def tie_facts(self) -> dict[str, Any]:
+        tied, won = self.problem.ids[self.tied], self.mask[self.tied]
+        return {"ties": {"won": tied[won], "lost": tied[~won]}} | self.fields("ties_complete")
 
 
-def _split(classes: Ints, selected: Mask) -> Mask:
+def straddling(classes: Ints, selected: Mask) -> Mask:
     """Whose class has both selected and unselected people."""
-    return np.isin(classes, np.intersect1d(classes[selected], classes[~selected]))
+    inside = np.bincount(classes, selected)
+    return ((inside > 0) & (inside < np.bincount(classes)))[classes]
 
 
 def ranked(problem: Problem, taken: Ints, free: Ints) -> Mask:
@@ -208,7 +242,9 @@ def ranked(problem: Problem, taken: Ints, free: Ints) -> Mask:
     places, merit = problem.places, problem.merit
     number = places.least
     if places.most > number:
-        number = np.clip(len(taken) + (merit.benefit[free] > 0).sum(), number, places.most)
+        idle = free[merit.benefit[free] == 0]
+        wanted = (merit.benefit[free] > 0).sum() + (merit.tickets(idle) < 0).sum()
+        number = np.clip(len(taken) + wanted, number, places.most)
     selected = problem.mask(merit.best(free, number - len(taken)))
     selected[taken] = True
     return selected
@@ -216,4 +252,15 @@ def ranked(problem: Problem, taken: Ints, free: Ints) -> Mask:
 
 def greedy(problem: Problem) -> Result:
     """Select the largest differentials, heeding `select` alone. `broken` names the rules broken."""
-    return Result(problem, ranked(problem, np.arange(0), np.arange(len(problem))), "ranked")
+    mask = ranked(problem, np.arange(0), np.arange(len(problem)))
+    return Result(problem, mask, "ranked", find_ties=partial(_ranking_ties, problem, mask))
+
+
+def _ranking_ties(problem: Problem, mask: Mask) -> Ties:
+    """The equals at the cut-off, and those with no benefit if there is room to add or drop one."""
+    merit, places, number = problem.merit, problem.places, mask.sum()
+    near = np.flatnonzero(abs(merit.key - merit.key[mask].min(initial=np.inf)) <= merit.noise)
+    tied = problem.mask(near[straddling(merit.classes(near), mask[near])])
+    if number < places.most and not (merit.benefit[mask] < 0).any():
+        tied |= (merit.benefit == 0) & ~mask
+    return Ties(np.flatnonzero(tied), True)

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from fairopt.maths.numbers import EXACT, Floats, Ints, Mask, decimal, renumber
+from fairopt.maths.numbers import EXACT, Floats, Ints, Mask, decimal, ranges, renumber
 
 FEW = 256
 
@@ -193,6 +193,36 @@ class Rows:
     def exact_activity(self, rows: Ints, *picks: Pick) -> np.ndarray:
         parts = (c * p.exact(tally, rows % tally.size) for c, tally in self.terms for p in picks)
         return sum(parts, np.zeros(len(rows), object))
+
+    def entries(self, people: Ints) -> tuple[Ints, Ints, Floats]:
+        """The matrix for distinct `people`: each entry's row, position in `people`, and weight."""
+        parts = []
+        for coefficient, tally in self.terms:
+            entry, position = tally.entries(people)
+            row, weight = tally.part[entry], float(coefficient) * tally.weights(entry)
+            if tally.size < self.size:
+                row = np.tile(np.arange(self.size), len(entry))
+                position, weight = position.repeat(self.size), weight.repeat(self.size)
+            parts.append((row, position, weight))
+        row, position, weight = map(np.concatenate, zip(*parts))
+        return row, position, weight
+
+    def allow(self, pick: Pick, leaving: Ints, entering: Ints) -> Mask:
+        """Which single swaps surely keep to the rows, which `pick` meets."""
+        people, member = np.unique(np.concatenate([leaving, entering]), return_inverse=True)
+        row, position, weight = self.entries(people)
+        by_person, sizes = np.argsort(position), np.bincount(position, minlength=len(people))
+        move = np.repeat(np.arange(len(member)), sizes[member])
+        entry = by_person[ranges((np.cumsum(sizes) - sizes)[member], sizes[member])]
+        enters, swap = np.divmod(move, len(leaving))
+        pairs, pair = np.unique(swap * self.size + row[entry], return_inverse=True)
+        freed, taken = (np.bincount(pair, weight[entry] * (enters == side)) for side in (0, 1))
+        swap, row = np.divmod(pairs, self.size)
+        (value, noise), (lower, upper) = self.activity(pick), self.bounds
+        after = value[row] + taken - freed
+        doubt = 0 if self.whole else 2 * noise[row] + 1e-14 * (abs(taken) + abs(freed))
+        risky = (taken != freed) & (np.minimum(after - lower[row], upper[row] - after) < doubt)
+        return np.bincount(swap, risky, len(leaving)) == 0
 
     def broken(self, *picks: Pick, unknowns: Pick | None = None) -> Ints:
         """The rows that the picks together break, in exact arithmetic."""

@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from fairopt.errors import Key
-from fairopt.maths.numbers import Ints
-from fairopt.problem.rows import Pick, Rows, Tally
+from fairopt.maths.numbers import Ints, Mask
+from fairopt.problem.rows import FEW, Pick, Rows, Tally, cells
 
 
 class Check(NamedTuple):
@@ -34,6 +34,20 @@ class Rule(ABC):
 
     def rows(self) -> list[Rows]:
         return []
+
+    def allows(self, pick: Pick, leaving: Ints, entering: Ints) -> Mask:
+        """Which single swaps surely keep to the rule, which `pick` meets."""
+        allowed = np.ones(len(leaving), bool)
+        for rows in self.rows() if len(leaving) else ():
+            if rows.link or rows.size > FEW and any(t.size < rows.size for _, t in rows.terms):
+                return self.alike(leaving, entering)
+            allowed &= rows.allow(pick, leaving, entering)
+        return allowed
+
+    def alike(self, one: Ints, other: Ints) -> Mask:
+        """Which pairs of people the rule cannot tell apart."""
+        people, member = np.unique(np.concatenate([one, other]), return_inverse=True)
+        return np.equal(*cells(self.rows(), people)[member].reshape(2, -1))
 
     def notes(self) -> list[str]:
         """What a reader of the result must know about how the rule was applied."""

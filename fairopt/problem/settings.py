@@ -81,7 +81,7 @@ class Settings(Spec):
     qualified: Name | None = Field(None, description="A column of 0/1, yes/no or probabilities.")
     select: Select = Field(description="How many to select: 250, 25%, or {min: 0, max: 250}.")
     alpha: Alpha = Field(description="Priority for the worse off, from 0 (none) to inf (leximin).")
-    seed: Whole = Field(0, description="The seed of the lottery among ties.")
+    seed: Whole | None = Field(None, description="For the lottery. Default: from all the ids.")
     parity: Parities = Field((), description="Rates to keep alike across groups.")
     constraints: Constraints = Field((), description="Budgets, quotas and standards.")
     include: Ids = Field((), description="Ids that must be selected.")

@@ -27,6 +27,7 @@ YES_NO = dict.fromkeys(["yes", "y", "true", "t"], 1.0) | dict.fromkeys(
     ["no", "n", "false", "f"], 0.0
 )
 UNCALCULATED = "#UNCALCULATED"  # stands before a workbook's formula that has no value
+HIDDEN_ROWS = "hidden rows are candidates too."
 ROUNDED_ID = "an id that has lost digits by being stored as a number: {}; store ids as text"
 ERROR_CELL = r"#(N/A|(DIV/0|NULL|NUM|REF|VALUE|SPILL|CALC)!|NAME\?)"
 

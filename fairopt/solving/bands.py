@@ -65,13 +65,14 @@ class Search:
         )
         self.best: Piece | None = None
         self.solved = 0
+        self.gap = 0.0  # the widest that any piece has left
 
     def run(self) -> Answer | None:
         task = self.task
         if self.moving and task.reduce and len(task.free) and not task.merit.leximin:
             # Pieces with weighted sums are costly to prove, so quick passes find one to beat.
             for gap in [*(gap for gap in (1e-2, 1e-4) if gap > task.gap > 0), task.gap]:
-                self.task = replace(task, gap=gap)
+                self.task, self.gap = replace(task, gap=gap), 0.0
                 self._thin_spans_first()
         else:
             self._best_first({}, None)
@@ -79,7 +80,7 @@ class Search:
             return None
         answer = self.best.answer
         if self.solved > 1 or self.best.spans:  # the other pieces were ruled out within the gap
-            return answer._replace(slack=task.gap * abs(self.watch.gain(answer.selection)))
+            return Answer(answer.selection, gap=max(task.gap, self.gap), exact=not task.gap)
         return answer
 
     def _report(self, bound: float) -> None:
@@ -124,9 +125,8 @@ class Search:
             selection, band = piece.answer.selection, piece.most_broken
             assert band
             if not spans:
-                self._report(
-                    self.watch.gain(selection) + max(p.answer.slack for p in [piece, *pieces])
-                )
+                gain = self.watch.gain(selection)
+                self._report(gain + self.gap * abs(gain))
             points = {band: _between(*sorted(need)) for band, need in piece.needs.items()}
             pinned = {b: (points[b], points[b]) for b in self.moving if not b.overall}
             if pinned and turn.bit_count() == 1 and (turn > 2 or not self.best):
@@ -147,6 +147,7 @@ class Search:
             answer = counts.by_counts(task) if self.counting else weights.by_weights(task)
         if answer is None:
             return []
+        self.gap = max(self.gap, answer.gap)
         pick = Pick(np.flatnonzero(answer.selection))
         needs = {band: band.levels(rates) for band in self.bands if (rates := band.rates(pick))}
         piece = Piece(task.merit, spans, answer, needs)

@@ -8,12 +8,12 @@ of any block is the optimum of the whole problem.
 
 import numpy as np
 
-from fairopt.maths.numbers import Floats, Ints
+from fairopt.maths.numbers import Floats, Ints, Mask
 from fairopt.problem.rows import Rows, cells
 from fairopt.solving.core import Core
 from fairopt.solving.ladder import Blocks, Ladder
 from fairopt.solving.stages import LARGE, SCALE, Stages
-from fairopt.solving.task import Answer, Task
+from fairopt.solving.task import Answer, Outlook, Task
 
 WIDTH = 4
 STEPS = 6
@@ -43,14 +43,25 @@ def by_counts(task: Task) -> Answer | None:
         if not far.any():
             if (settled := stages.settle(whole=True)) is None:
                 return None
-            x, far = settled.x, abs(settled.x) > 1
+            x, far = settled.x, _flattered(task, ladder, blocks, settled.x)
             if not far.any():
-                return Answer(stages.core.selection(x), settled.contested)
+                return Answer(stages.core.selection(x), settled.unique)
         cut = ladder.moved(blocks, cut, x)
         width[blocks.cell[far]] += width[blocks.cell[far]] // 2
 
 
-def outlook(task: Task) -> Answer | None:
+def _flattered(task: Task, ladder: Ladder, blocks: Blocks, x: Floats) -> Mask:
+    """The blocks from which `x` moves someone with less merit or luck than it was priced at."""
+    far = abs(x) > 1
+    ends = np.array([blocks.first[far], blocks.first[far] + np.trunc(x[far] * (1 - 1e-9))], int)
+    ladder.sharpen(ends[1], blocks.cell[far], task.merit.noise, task.merit.order)
+    people = ladder.people[ends.ravel()]
+    marks = np.reshape([task.merit.classes(people), task.merit.tickets(people)], (2, 2, -1))
+    far[far] = (marks[:, 0] != marks[:, 1]).any(axis=0)
+    return far
+
+
+def outlook(task: Task) -> Outlook | None:
     """The LP's selection, rounded, with a `slack` that bounds all selections. Needs a finite α."""
     ladder = _ladder(task)
     if (cut := _guess(task, ladder)) is None:
@@ -60,7 +71,7 @@ def outlook(task: Task) -> Answer | None:
     top = np.nan_to_num(task.merit.size[core.columns.person].max())
     outcome = core.relaxation(SCALE * task.merit.differential(core.columns.person, top), relax=None)
     rise = outcome and (outcome.gain / SCALE + LARGE) * np.exp(top - task.merit.unit)
-    return None if rise is None else Answer(core.start(), slack=rise)
+    return None if rise is None else Outlook(core.start(), rise)
 
 
 def _ladder(task: Task) -> Ladder:

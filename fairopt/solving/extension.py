@@ -1,12 +1,14 @@
 """Read what a user added to a model from `build_model`, and write the answer back into it."""
 
 import math
+from itertools import chain
 from typing import Any
 
 import numpy as np
 import pyomo.core as pyo
+from pyomo.repn import generate_standard_repn
 
-from fairopt.errors import InputError
+from fairopt.errors import InputError, StoppedError
 from fairopt.formulation.model import Built, fingerprint
 from fairopt.formulation.program import Columns
 from fairopt.maths.numbers import Floats
@@ -27,31 +29,25 @@ class Extension:
     def __init__(self, model: Any) -> None:
         self._base = _built_from(model)
         self._x = list(model.x.values())
+        _check_bounds(model)
         ours = {
             id(component)
             for component in (model.x, model.count, model.level, model.rule, model.counting)
         }
         variables = model.component_data_objects(pyo.Var)
         self._unknowns = _unknowns([v for v in variables if id(v.parent_component()) not in ours])
-        families = [
-            read(
-                component.name,
-                [c.expr for c in component.values() if c.active],
-                self._x,
-                self._unknowns,
-            )
+        self._added = {
+            component.name: [constraint for constraint in component.values() if constraint.active]
             for component in model.component_objects(pyo.Constraint, active=True)
             if id(component) not in ours
-        ]
+        }
+        families = [self._read([name]) for name in self._added]
         # Constraints that share variables stand or fall together, so they make one rule.
         linked = [rows.name for rows in families if rows.link]
         families = [rows for rows in families if not rows.link]
         self._linked: Rows | None = None
         if linked:
-            relations = [
-                c.expr for n in linked for c in model.find_component(n).values() if c.active
-            ]
-            self._linked = read(", ".join(linked), relations, self._x, self._unknowns)
+            self._linked = self._read(linked)
             families.append(self._linked)
         rules = [CustomRule(rows.name, (), rows, self._witness) for rows in families]
         lower, upper = np.array([(v.value,) * 2 if v.fixed else v.bounds for v in self._x], float).T
@@ -63,6 +59,10 @@ class Extension:
             include=[*base.include, *base.ids[lower > 0]],
             exclude=[*base.exclude, *base.ids[upper < 1]],
         )
+
+    def _read(self, names: list[str]) -> Rows:
+        relations = [constraint.expr for name in names for constraint in self._added[name]]
+        return read(", ".join(names), relations, self._x, self._unknowns)
 
     def _witness(self, pick: Pick) -> Floats | None:
         """Values of the user's own variables under which a selection meets their constraints."""
@@ -78,7 +78,33 @@ class Extension:
             for variable, value in zip(self._unknowns.variables, values.tolist()):
                 if not variable.fixed:
                     variable.set_value(value, skip_validation=True)
+        for constraint in chain.from_iterable(self._added.values()):
+            if not _holds(constraint):
+                raise StoppedError(
+                    f"HiGHS cannot keep to {constraint.name}; give your variables units that "
+                    "bring its coefficients closer together."
+                )
         return result
+
+
+def _holds(constraint: Any) -> bool:
+    """Whether the variables' values meet it, to a millionth of the terms that they add up."""
+    lower, body, upper = constraint.to_bounded_expression(True)
+    repn = generate_standard_repn(body, quadratic=False)
+    terms = [repn.constant, *(w * v.value for w, v in zip(repn.linear_coefs, repn.linear_vars))]
+    slack = 1e-6 * (sum(map(abs, terms)) + min(map(abs, repn.linear_coefs), default=0))
+    value = math.fsum(terms)
+    return (lower is None or value >= lower - slack) and (upper is None or value <= upper + slack)
+
+
+def _check_bounds(model: Any) -> None:
+    for variable in model.component_data_objects(pyo.Var):
+        ends = variable.lb, variable.value if variable.fixed else None, variable.ub
+        if (given := [end for end in ends if end is not None]) != sorted(given):
+            fixed = (
+                f"is fixed at {variable.value}, outside" if variable.fixed else "has no value in"
+            )
+            raise InputError(f"{variable.name} {fixed} its bounds {variable.bounds}")
 
 
 def _built_from(model: Any) -> Problem:

@@ -5,8 +5,8 @@ report Ctrl-C as infeasibility. So the model is read with `generate_standard_rep
 """
 
 import math
-import threading
 from collections.abc import Callable, Sequence
+from contextlib import closing
 from typing import Any, NamedTuple
 
 import highspy
@@ -16,9 +16,9 @@ from pyomo.repn import generate_standard_repn
 
 from fairopt.errors import StoppedError
 from fairopt.maths.numbers import Floats
-from fairopt.solving.watch import Watch
+from fairopt.solving.watch import OutOfTime, Watch
+from fairopt.solving.worker import Job, Report, run_apart, run_here
 
-Status = highspy.HighsModelStatus
 OPTIONS: dict[str, Any] = {
     "output_flag": False,
     "threads": 1,
@@ -32,6 +32,8 @@ OPTIONS: dict[str, Any] = {
 # Where rules only count, cuts gain little and take most of the time.
 FEW_CUTS: dict[str, Any] = {"mip_pool_soft_limit": 1, "mip_allow_cut_separation_at_nodes": False}
 NEGLIGIBLE = 3e-8  # of a row's largest coefficient
+VISIBLE = 2e-9  # HiGHS ignores matrix entries of 1e-9 or less
+SHORT_RUN, SMALL_MODEL = 1.0, 30_000  # the most seconds and entries for a run in this process
 
 
 class OutOfNodes(Exception):
@@ -61,6 +63,8 @@ class Matrix:
         self.column = np.array([j for row in rows for j in row[0]], np.int32)
         self.weight = np.array([w for row in rows for w in row[1]], float)
         self.least, self.most = _ends([variable.bounds for variable in self.variables])
+        self.integer = np.array([variable.is_integer() for variable in self.variables], bool)
+        self._counts = self.integer & np.isfinite(self.most - self.least)
         self._condition()
 
     def _read(self, expression: Any) -> tuple[list[int], Sequence[float], float]:
@@ -72,18 +76,32 @@ class Matrix:
         return [self._index[id(v)] for v in repn.linear_vars], repn.linear_coefs, repn.constant
 
     def _condition(self) -> None:
-        """Scale the rows, and drop what HiGHS cannot see in a way that only loosens them."""
-        largest = np.zeros(len(self.lower))
-        np.maximum.at(largest, self.row, abs(self.weight))
-        tiny = abs(self.weight) < NEGLIGIBLE * largest[self.row]
-        row, column = self.row[tiny], self.column[tiny]
-        low, high = np.sort(self.weight[tiny] * [self.least[column], self.most[column]], axis=0)
-        self.lower -= np.bincount(row, high, len(largest))
-        self.upper -= np.bincount(row, low, len(largest))
+        """Scale the rows so that HiGHS sees every entry, but for those that hardly matter.
+
+        An entry leaves a row, which is loosened by all that it could add, if its variable is fixed
+        or if it is negligible. On a continuous or unbounded variable it never is.
+        """
+        least, most = self.least[self.column], self.most[self.column]
+        size, rows = abs(self.weight) * (least < most), len(self.lower)
+        largest, smallest = np.zeros(rows), np.full(rows, np.inf)
+        np.maximum.at(largest, self.row, size)
+        gone = (size < NEGLIGIBLE * largest[self.row]) & self._counts[self.column] | (least == most)
+        low, high = np.sort(self.weight[gone] * [least[gone], most[gone]], axis=0)
+        rounding = 1e-15 * abs(high) * (high % 1 != 0)
+        self.lower -= np.bincount(self.row[gone], high + rounding, rows)
+        self.upper -= np.bincount(self.row[gone], low - rounding, rows)
+        self.row, self.column, self.weight = self.row[~gone], self.column[~gone], self.weight[~gone]
+
+        np.minimum.at(smallest, self.row, size[~gone])
         exponent = np.frexp(largest)[1]
-        self.scale = np.ldexp(1.0, np.clip(exponent, 1, 17) - exponent)
-        self.row, self.column = self.row[~tiny], self.column[~tiny]
-        self.weight = self.weight[~tiny] * self.scale[self.row]
+        wanted = np.where(smallest < NEGLIGIBLE * largest, 17, np.clip(exponent, 1, 17))
+        self.scale = np.ldexp(1.0, wanted - exponent)
+        self.weight *= self.scale[self.row]
+        if (abs(self.weight) < VISIBLE).any():
+            raise StoppedError(
+                "HiGHS cannot read a constraint whose coefficients span over 13 digits; "
+                "bound your variables, or give them larger units."
+            )
         # Far bounds are cut back to where HiGHS still reads them as finite.
         self.lower = np.minimum(self.lower * self.scale, 1e18)
         self.upper = np.maximum(self.upper * self.scale, -1e18)
@@ -120,77 +138,64 @@ def maximize(
         feasible = (matrix.lower <= 0).all() and (matrix.upper >= 0).all() and floor < 0
         return Outcome(np.zeros(0), 0.0, 0.0, {}) if feasible else None
     relaxed = set(map(id, matrix.variables if relax is None else relax))
-    integer = np.array(
-        [id(v) not in relaxed and v.is_integer() for v in matrix.variables], np.int32
-    )
+    integer = matrix.integer & [id(variable) not in relaxed for variable in matrix.variables]
     cost = np.zeros(len(matrix.variables))
     cost[matrix.objective[0]] = matrix.objective[1]
+    nodes = watch.nodes_left(len(cost))
     if integer.any():
         options |= {"mip_abs_gap": gap, "objective_bound": -floor, "objective_target": -enough}
-    highs: Any = highspy.Highs()
-    for name, value in (OPTIONS | options | ({} if cuts else FEW_CUTS)).items():
-        _require(highs.setOptionValue(name, value) == highspy.HighsStatus.kOk, f"refused {name}")
+        options["mip_max_nodes"] = min(nodes, options.get("mip_max_nodes", nodes))
     starts = np.searchsorted(matrix.row, np.arange(len(matrix.lower) + 1)).astype(np.int32)
-    passed = highs.passModel(
+    arguments = (
         *(len(cost), len(matrix.lower), len(matrix.weight)),
         *(int(highspy.MatrixFormat.kRowwise), int(highspy.ObjSense.kMinimize), 0.0, -cost),
         *(matrix.least, matrix.most, matrix.lower, matrix.upper),
-        *(starts, matrix.column, matrix.weight, integer),
+        *(starts, matrix.column, matrix.weight, integer.astype(np.int32)),
     )
-    _require(passed != highspy.HighsStatus.kError, "refused the model")
-    if found:
-        highs.cbMipImprovingSolution += lambda e: found(
-            np.array(e.data_out.mip_solution[: len(variables)])
-        )
-    if bounded:
-        highs.cbMipInterrupt += lambda e: bounded(-e.data_out.mip_dual_bound)
-    _run(highs, watch)
 
-    status, info = highs.getModelStatus(), highs.getInfo()
+    def hear(report: Report) -> None:
+        if found and report.values is not None:
+            found(report.values[: len(variables)])
+        if bounded and integer.any() and report.bound > -math.inf:
+            bounded(max(-report.bound, floor))
+
+    job = Job(arguments, OPTIONS | options | ({} if cuts else FEW_CUTS))
+    report = _run(job, len(matrix.weight) <= SMALL_MODEL, watch, hear)
+    watch.spend(report.nodes, len(cost))
+    status, gain = report.status, -report.objective
     # Every variable with a cost is bounded, so "unbounded or infeasible" is infeasible.
-    if status in (Status.kInfeasible, Status.kUnboundedOrInfeasible, Status.kObjectiveBound):
+    if status in ("kInfeasible", "kUnboundedOrInfeasible", "kObjectiveBound"):
         return None
-    if status == Status.kSolutionLimit and not highs.getSolution().value_valid:
+    if status == "kSolutionLimit" and options["mip_max_nodes"] == nodes:
+        raise OutOfTime
+    if status == "kSolutionLimit" and (report.values is None or gain < floor):
         raise OutOfNodes
     # Duals only guide the search, so an imprecise LP serves as well.
-    imprecise = relax is None and status in (Status.kUnknown, Status.kIterationLimit)
-    ended = status in (Status.kOptimal, Status.kObjectiveTarget, Status.kSolutionLimit)
-    _require(imprecise or ended, highs.modelStatusToString(status))
-    solution, gain = highs.getSolution(), -info.objective_function_value
-    if gain < floor and status == Status.kSolutionLimit:
-        raise OutOfNodes
+    imprecise = relax is None and status in ("kUnknown", "kIterationLimit")
+    ended = status in ("kOptimal", "kObjectiveTarget", "kSolutionLimit")
+    if not (imprecise or ended) or report.values is None or report.duals is None:
+        raise StoppedError(f"HiGHS gave no usable answer: {status}.")
     if gain < floor:
         return None
-    duals = -np.array(solution.row_dual) * matrix.scale if relax is None else ()
+    duals = -report.duals * matrix.scale if relax is None else ()
     return Outcome(
-        np.array(solution.col_value[: len(variables)]),
+        report.values[: len(variables)],
         gain,
-        max(gain, -info.mip_dual_bound) if integer.any() else gain,
+        max(gain, -report.bound) if integer.any() else gain,
         dict(zip(map(id, matrix.constraints), duals)),
     )
 
 
-def _require(success: bool, failure: str) -> None:
-    if not success:
-        raise StoppedError(f"HiGHS gave no usable answer: {failure}.")
-
-
-def _run(highs: Any, watch: Watch) -> None:
-    """Run HiGHS in a worker, so that this thread stays free for the clock and for Ctrl-C."""
-    done = threading.Event()
-
-    def work() -> None:
-        try:
-            highs.run()
-        finally:
-            highs.resetThreadScheduler(False)  # threads left behind would hang a later fork
-            done.set()
-
-    highs.HandleUserInterrupt = True
-    threading.Thread(target=work).start()
-    try:
-        while not done.wait(0.05):
+def _run(job: Job, small: bool, watch: Watch, hear: Callable[[Report], None]) -> Report:
+    """The final report. A run that proves long starts afresh, so the clock never shapes it."""
+    if small:
+        hear(report := run_here(job, min(SHORT_RUN, watch.seconds_left)))
+        if report.status != "kTimeLimit":
+            return report
+        watch.tick()
+    with closing(run_apart(job)) as reports:
+        while not (report := next(reports)).status:
+            hear(report)
             watch.tick()
-    finally:
-        highs.cancelSolve()
-        done.wait(0.5)
+    hear(report)
+    return report

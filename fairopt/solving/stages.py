@@ -18,7 +18,7 @@ import pyomo.core as pyo
 from fairopt.errors import StoppedError
 from fairopt.formulation.program import Sum, linear
 from fairopt.maths.merit import Merit
-from fairopt.maths.numbers import EXACT, Floats, Ints, Mask
+from fairopt.maths.numbers import EXACT, Floats, Mask
 from fairopt.solving.core import Core
 from fairopt.solving.highs import Outcome, OutOfNodes
 from fairopt.solving.terms import Terms
@@ -30,10 +30,10 @@ EQUAL = math.log(1e-28)  # gains that agree this far are tied
 
 
 class Settled(NamedTuple):
-    """The columns' values, and the people whom an equally good solution treats differently."""
+    """The columns' values, and whether no other values are as good."""
 
     x: Floats
-    contested: Ints
+    unique: bool
 
 
 class Stage(NamedTuple):
@@ -235,7 +235,7 @@ class Stages:
         core, people = self.core, self.core.columns.person
         loose = np.flatnonzero((core.lower < core.upper)[: len(people)])
         if not len(loose) and self.x is not None:
-            return Settled(self.x[: len(people)], np.arange(0))
+            return Settled(self.x[: len(people)], True)
         luck = np.zeros(len(core.x))
         luck[loose] = -SCALE * self.merit.tickets(people[loose])
         if not roughly:
@@ -243,16 +243,13 @@ class Stages:
         if (x := self.x) is None:
             return None
         x = self._briefly(luck, x) if roughly else x
-        # A less lucky solution shows whom the lottery decided on.
-        other = self._briefly(-luck, x, first=roughly)
-        return Settled(x[: len(people)], np.flatnonzero(core.selection(x) != core.selection(other)))
+        return Settled(x[: len(people)], False)
 
-    def _briefly(self, gain: Floats, x: Floats, first: bool = False) -> Floats:
+    def _briefly(self, gain: Floats, x: Floats) -> Floats:
         """A solution that gains more than `x`, if a short search finds one; else `x`."""
-        floor, best = gain @ x + 1e-3, None
+        best = None
         with suppress(OutOfNodes):
-            enough = floor if first else math.inf
             best = self.core.maximize(
-                gain, floor=floor, enough=enough, gap=SCALE / 100, mip_max_nodes=20
+                gain, floor=gain @ x + 1e-3, gap=SCALE / 100, mip_max_nodes=20
             )
         return best.values if best else x

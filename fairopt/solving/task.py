@@ -16,11 +16,19 @@ from fairopt.solving.watch import Watch
 
 
 class Answer(NamedTuple):
-    """A task's best selection. No other gains more than `slack` above it, in the watch's unit."""
+    """A task's best selection. No other gains more, or else more than `gap` of its gain more."""
 
     selection: Mask
-    contested: Ints | None = None
-    slack: float = 0.0
+    unique: bool = False  # whether it is known that only twins can change places without loss
+    gap: float = 0.0
+    exact: bool = True
+
+
+class Outlook(NamedTuple):
+    """No selection gains more than `slack` above this one, in the watch's unit."""
+
+    selection: Mask
+    slack: float
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,5 @@
 """Solve variants of a problem against the clock, and bisect for the least change that works."""
 
-import copy
 import math
 import time
 from collections.abc import Callable
@@ -22,11 +21,9 @@ from fairopt.solving.optimum import GAP, optimum
 PRINTED = Context(prec=4, rounding=ROUND_CEILING)
 
 
-class Aim(Merit):
-    """What a trial maximizes. Who wins a tie is of no interest, so the lottery is cheap."""
-
-    def tickets(self, people: Ints) -> Floats:
-        return (people + 1) * 0.6180339887498949 % 1
+def _cheap_tickets(people: Ints) -> Floats:
+    """Who wins a tie in a trial is of no interest."""
+    return (people + 1) * 0.6180339887498949 % 1
 
 
 @dataclass
@@ -39,9 +36,8 @@ class Trials:
 
     def solve(self, problem: Problem, aim: Floats | None = None) -> Result | None:
         """Some selection, or the one with the largest sum of `aim`; None if there is none."""
-        trial = copy.copy(problem)
         benefit = problem.merit.benefit if aim is None else aim
-        vars(trial)["merit"] = Aim(benefit, problem.merit.base, 0, problem.ids, 0)
+        trial = problem.with_merit(Merit(benefit, problem.merit.base, 0, _cheap_tickets))
         try:
             result = optimum(
                 trial,

@@ -5,6 +5,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from fairopt.maths.numbers import Mask
@@ -30,6 +31,13 @@ class OutOfTime(Exception):
     """Unwinds a solve. `Watch.best` is what it leaves."""
 
 
+@dataclass
+class Effort:
+    """A limit on work that, unlike time, is the same on every run: nodes times columns."""
+
+    left: float = math.inf
+
+
 class Watch:
     """Bounds are gains in the unit of the largest differential, so that they never overflow."""
 
@@ -39,7 +47,9 @@ class Watch:
         time_limit: float | None = None,
         show: Callable[[Progress], None] | None = None,
         any_will_do: bool = False,
+        effort: Effort | None = None,
     ) -> None:
+        self._effort = effort or Effort()
         self.problem, self._show, self._any_will_do = problem, show, any_will_do
         self._start = self._shown = time.monotonic()
         self._deadline = self._start + (math.inf if time_limit is None else time_limit)
@@ -88,6 +98,18 @@ class Watch:
             if better and not Result(self.problem, selection, "stopped").broken:
                 self._best = selection
         return self._best
+
+    @property
+    def seconds_left(self) -> float:
+        return max(self._deadline - time.monotonic(), 0)
+
+    def nodes_left(self, columns: int) -> int:
+        if (nodes := min(self._effort.left / (columns + 100) - 10, 2**31 - 1)) < 1:
+            raise OutOfTime
+        return int(nodes)
+
+    def spend(self, nodes: int, columns: int) -> None:
+        self._effort.left -= (nodes + 10) * (columns + 100)
 
     def tick(self) -> None:
         now = time.monotonic()

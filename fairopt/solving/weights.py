@@ -20,7 +20,7 @@ from fairopt.solving.counts import by_counts, only_counts
 from fairopt.solving.highs import OutOfNodes
 from fairopt.solving.scale import CAP, DWARFED, Scale
 from fairopt.solving.stages import SCALE, Stages
-from fairopt.solving.task import Answer, Task
+from fairopt.solving.task import Answer, Outlook, Task
 
 CORE = 120  # people in the first core
 NODES = 1000  # to spend on a core that may prove too narrow
@@ -44,11 +44,11 @@ def by_weights(task: Task) -> Answer | None:
         with task.watch.in_part():
             again = by_weights(rest)
         if again and merit.compare(again.selection, answer.selection) >= 0:
-            return answer._replace(selection=again.selection)
+            return answer._replace(selection=again.selection, unique=False)
     return answer
 
 
-def outlook(task: Task) -> Answer | None:
+def outlook(task: Task) -> Outlook | None:
     """The LP's selection, rounded, with a `slack` that bounds all selections. Needs a finite α."""
     search = Search(task)
     if (found := search.prices()) is None:
@@ -57,8 +57,8 @@ def outlook(task: Task) -> Answer | None:
     guess = task.selection(people[found.x > 0.5])
     most = np.maximum(scale.value - found.charge(task.families, people), 0).sum()
     rise = most + found.allowance(task.families, task.taken) - scale.value @ guess[people]
-    return Answer(
-        guess, slack=(rise + 1e-6) * scale.in_watch_units if scale.fair_to(guess) else math.inf
+    return Outlook(
+        guess, (rise + 1e-6) * scale.in_watch_units if scale.fair_to(guess) else math.inf
     )
 
 
@@ -69,7 +69,7 @@ def _core(task: Task, people: Ints) -> Core:
 
 def _exactly(core: Core, task: Task, whole: bool = False) -> Answer | None:
     settled = Stages(core, task.merit).settle(whole)
-    return settled and Answer(core.selection(settled.x), settled.contested)
+    return settled and Answer(core.selection(settled.x), settled.unique)
 
 
 class Found(NamedTuple):
@@ -153,7 +153,7 @@ class Search:
                 nodes, width = min(4 * nodes, 10**9), width + 1 + width // 4
             elif outside >= gain + tolerance:
                 width *= 2
-        return best and self._drawn(best, min(max(bound - gain, 0), tolerance))
+        return best and self._drawn(best, bound - gain)
 
     def _improve(
         self,
@@ -191,7 +191,10 @@ class Search:
         settled = stages.draw(roughly=True)
         assert settled is not None
         x = _best_of_twins(self.task, best.core.columns.person, settled.x)
-        return Answer(best.core.selection(x), settled.contested, slack * self.scale.in_watch_units)
+        selection = best.core.selection(x)
+        gain = abs(self.task.merit.gain(selection, self.scale.unit))
+        gap = 0.0 if slack < 1e-9 else slack / gain if gain else math.inf
+        return Answer(selection, gap=gap, exact=False)
 
 
 def _best_of_twins(task: Task, people: Ints, x: Floats) -> Floats:

@@ -1,0 +1,256 @@
+"""Check a saved result from scratch, trusting nothing in it."""
+
+import math
+import time
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from fairopt.analyses.figures import figures_of_the_list, figures_of_the_solve, repeatable, same
+from fairopt.analyses.price import Change
+from fairopt.analyses.refill import next_round
+from fairopt.errors import InputError, StoppedError, some
+from fairopt.files.saved import Saved, as_drawn, read_result
+from fairopt.problem.custom import CustomRule
+from fairopt.problem.problem import Problem
+from fairopt.problem.record import as_keys, fingerprint
+from fairopt.problem.result import Result, greedy
+from fairopt.solving.optimum import GAP, optimum
+from fairopt.solving.ties import twins_in_order
+from fairopt.summary import Part, Summary, Titled, cell, count, plain
+
+OVERRIDABLE = "alpha", "select"
+PINS = "include", "exclude"
+
+
+class Finding(NamedTuple):
+    """`passed` is None if time ran out before the check."""
+
+    check: str
+    passed: bool | None
+    detail: str = ""
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Verification(Summary):
+    """`caveats` says how the result departs from the instance, and what could not be checked."""
+
+    findings: list[Finding]
+    caveats: list[str]
+
+    @property
+    def verified(self) -> bool:
+        return all(finding.passed for finding in self.findings)
+
+    @property
+    def stopped(self) -> bool:
+        """Whether nothing failed, but time ran out."""
+        return {finding.passed for finding in self.findings} - {True} == {None}
+
+    def __bool__(self) -> bool:
+        return self.verified
+
+    @property
+    def verdict(self) -> str:
+        failed = [f"{f.check}: {f.detail or 'no'}" for f in self.findings if not f.passed]
+        sentences = [text[0].upper() + text[1:] + "." for text in failed + self.caveats]
+        return " ".join(["Verified." if self.verified else "NOT verified.", *sentences])
+
+    def parts(self) -> Iterator[Part]:
+        yield self.verdict
+        yield Titled("Checks", pd.DataFrame(self.findings))
+
+    def facts(self) -> dict[str, Any]:
+        return self.fields("verified", "verdict", "caveats", "findings")
+
+
+def verify(
+    problem: Problem,
+    saved: Result | Saved,
+    *,
+    time_limit: float | None = None,
+    overrides: bool = False,
+) -> Verification:
+    """Replay a saved result, and the rounds before it, and recompute every field.
+
+    With `overrides`, it may have used the alpha or select that it says the command line gave.
+    """
+    saved = read_result(saved.to_dict() if isinstance(saved, Result) else saved)
+    replay = Replay(time.monotonic() + (math.inf if time_limit is None else time_limit))
+    try:
+        replay.run(problem, saved, overrides)
+    except StoppedError:
+        replay.note("optimal", None, "it could not be checked in time")
+    except InputError as error:
+        replay.note("known ids", False, error.faults[0].cause)
+    return Verification(replay.findings, list(dict.fromkeys(replay.caveats)))
+
+
+class Replay:
+    def __init__(self, deadline: float) -> None:
+        self.deadline, self.prefix = deadline, ""
+        self.findings: list[Finding] = []
+        self.caveats: list[str] = []
+
+    def note(self, check: str, passed: bool | None, detail: str = "") -> None:
+        self.findings.append(Finding(self.prefix + check, passed, detail))
+
+    def differences(self, check: str, names: Collection[str]) -> None:
+        self.note(check, not names, f"these differ: {some(sorted(names), 12)}" if names else "")
+
+    @property
+    def seconds(self) -> float:
+        return max(self.deadline - time.monotonic(), 0)
+
+    def run(self, instance: Problem, saved: dict[str, Any], overrides: bool) -> None:
+        """Each round's pins come from the instance and the round before, never from the file."""
+        first = [*saved["rounds"], saved][0]
+        drawn = as_drawn(instance, first) if first["format"] == 1 else instance
+        offers: list[str] | None = None
+        withdrawn: list[str] = []
+        pinned_by_caller = not _differing(_settings(instance), saved["settings"]) & set(PINS)
+        for number, earlier in enumerate(() if pinned_by_caller else saved["rounds"], 1):
+            self.prefix = f"round {number}: "
+            problem = self._overridden(drawn, earlier, OVERRIDABLE)
+            problem, withdrawn = self._pinned(problem, earlier, offers, withdrawn)
+            self._decision(problem, earlier)
+            offers, withdrawn = earlier["selected"], [*withdrawn, *earlier["withdrawn"]]
+        self.prefix = ""
+        if pinned_by_caller and saved["rounds"]:
+            self.caveats.append(
+                "the problem itself fixes the offers, so no earlier round was checked"
+            )
+        allowed = set(OVERRIDABLE) & set(saved.get("overrides") or ()) if overrides else ()
+        problem = self._overridden(drawn, saved, allowed)
+        problem, withdrawn = self._pinned(problem, saved, offers, withdrawn)
+        if withdrawn or offers is not None:
+            people = count(len(withdrawn)) + f" ({some(withdrawn)})" * bool(withdrawn)
+            self.caveats.append(f"it is a refill that takes it as given that {people} withdrew")
+        if any(isinstance(rule, CustomRule) for rule in problem.rules):
+            self.caveats.append("rules in Python are saved, and so compared, by name only")
+        result, best = self._decision(problem, saved)
+        if problem.seed != instance.seed and len(result.tied):
+            self.caveats.append("it has format 1, whose lottery used the seed 0 by default")
+        self._figures(result, best, saved)
+
+    def _overridden(self, problem: Problem, saved: dict[str, Any], keys: Collection) -> Problem:
+        theirs, ours = saved["settings"], _settings(problem)
+        changes = {
+            key: theirs[key] for key in sorted(keys) if theirs.get(key, ours[key]) != ours[key]
+        }
+        for key, value in changes.items():
+            self.caveats.append(
+                f"{self.prefix}it used {key} {value} in place of the instance's {ours[key]}"
+            )
+        return problem.replace(**changes) if changes else problem
+
+    def _pinned(
+        self, problem: Problem, saved: dict[str, Any], offers: list | None, withdrawn: list[str]
+    ) -> tuple[Problem, list[str]]:
+        """The problem of a round, and everyone who has withdrawn by then."""
+        if offers is not None:
+            return next_round(problem, offers, withdrawn), withdrawn
+        if saved["format"] > 1 or not set(PINS) <= set(saved.get("overrides") or ()):
+            return problem, withdrawn
+        # A refill of format 1 has no record of earlier rounds, but it is no hand-picked list if
+        # the same withdrawals from the optimum lead to it.
+        include, exclude = (saved["settings"].get(key, ()) for key in PINS)
+        withdrawn = problem.ids[np.setdiff1d(problem.locate(exclude), problem.pins(False))].tolist()
+        first = self._best(problem, GAP)
+        again = first and self._best(next_round(problem, first.selected, withdrawn), GAP)
+        follows = bool(again and same(again.selected.astype(str).tolist(), saved["selected"]))
+        detail = "" if follows else "they are not saved, and the optimum does not lead to this list"
+        self.note("earlier rounds", follows, detail)
+        return next_round(problem, include, withdrawn), withdrawn
+
+    def _best(self, problem: Problem, gap: float) -> Result | None:
+        best = optimum(problem, self.seconds, gap)
+        if best and best.status != "optimal":
+            raise StoppedError
+        return best
+
+    def _decision(self, problem: Problem, saved: dict[str, Any]) -> tuple[Result, Result | None]:
+        """Check a round's inputs and list. Gives the list, and what solving again gives."""
+        same_inputs = fingerprint(problem) == saved["inputs_sha256"]
+        self.note(
+            "same inputs",
+            same_inputs,
+            "the ids and the columns in use" + " differ" * (not same_inputs),
+        )
+        seeds = {saved["seed"], saved["settings"].get("seed", saved["seed"]), problem.seed}
+        differing = _differing(_settings(problem), saved["settings"]) - {"seed"}
+        self.differences("same settings", differing | ({"seed"} if len(seeds) > 1 else set()))
+        result = Result(problem, problem.mask(problem.locate(saved["selected"])), "given")
+        self.note("no id repeated", len(result.selected) == len(saved["selected"]))
+        self.note(
+            "meets the rules",
+            not result.broken,
+            "; ".join(f"it breaks {name}" for name in result.broken),
+        )
+        if saved["status"] != "optimal":
+            self.caveats.append(f"{self.prefix}it was saved with the status {saved['status']}")
+        gap = max(saved["requested_gap"] or 0, 0) if saved["status"] == "optimal" else GAP
+        if gap > GAP:
+            self.caveats.append(
+                f"{self.prefix}it was solved to a gap of {gap:g} in place of {GAP:g}"
+            )
+        best = greedy(problem) if saved["status"] == "ranked" else self._best(problem, gap)
+        if best is None:
+            self.note("optimal", False, "no selection meets the rules")
+        elif np.array_equal(best.mask, result.mask):
+            self.note("optimal", True, "solving again gives the same list")
+            return best, best
+        elif not repeatable(best, saved) and _as_good(result, best, gap):
+            self.note(
+                "optimal", True, f"solving again gives another list within {cell(gap)} of its gain"
+            )
+            self.caveats.append(
+                f"{self.prefix}other versions made it, so their choice among the lists within the "
+                "gap could not be checked"
+            )
+        else:
+            self.note("optimal", False, _shortfall(result, best))
+        return result, best
+
+    def _figures(self, result: Result, best: Result | None, saved: dict[str, Any]) -> None:
+        verdicts = dict(figures_of_the_list(result, saved))
+        if best and all(finding.passed for finding in self.findings):
+            verdicts |= figures_of_the_solve(result, best, saved, self.seconds)
+        self.differences("figures as recorded", [k for k, v in verdicts.items() if v is False])
+        if unchecked := [name for name, agrees in verdicts.items() if agrees is None]:
+            self.caveats.append(f"these could not be checked: {some(unchecked, 12)}")
+
+
+def _settings(problem: Problem) -> dict[str, Any]:
+    return plain(as_keys(problem.settings))
+
+
+def _differing(one: dict[str, Any], other: dict[str, Any]) -> set[str]:
+    def value(settings: dict[str, Any], key: str) -> Any:
+        ids = settings.get(key)
+        return set(map(str, ids)) if key in PINS and isinstance(ids, list) else ids
+
+    return {key for key in one.keys() | other.keys() if value(one, key) != value(other, key)}
+
+
+def _as_good(result: Result, best: Result, gap: float) -> bool:
+    """Whether a list is as near the optimum as `solve` promises: giants do not widen the gap."""
+    merit = result.problem.merit
+    unit = merit.size[result.mask != best.mask].max()
+    unit = unit if unit > -math.inf else 0
+    gain = abs(merit.differential(best.mask, unit).clip(-1e3, 1e3).sum())
+    close = merit.lead(best.mask, result.mask, unit) <= gap * gain
+    return close and twins_in_order(result.problem, result.mask)
+
+
+def _shortfall(result: Result, best: Result) -> str:
+    order = result.problem.merit.compare(best.mask, result.mask)
+    if order == 0:
+        return "it is as good as the optimum, but not the lottery's choice"
+    if order > 0:
+        moved = count(int((best.mask > result.mask).sum()))
+        return f"it passes over {moved}, and forgoes {Change(best, result).cost}"
+    return "it gains more by breaking a rule" if result.broken else "solve gives another list"
