@@ -69,6 +69,10 @@ class StoppedError(Exception):
     """The time limit or Ctrl-C came before an answer. The rules may well be satisfiable."""
 
 
+class OutOfTime(StoppedError):
+    """It was the time limit."""
+
+
 class Faults(list[Fault]):
     """The faults found so far."""
 
@@ -89,14 +93,14 @@ class Faults(list[Fault]):
             raise InputError(*self)
 
 
-def nearest(word: Any, choices: Iterable[Any]) -> str:
+def nearest(word: Any, choices: Iterable[Any], listed: bool = True) -> str:
     """The end of a message about an unknown name: the nearest known one, or a few of them."""
-    if "," in str(word):
+    if "," in str(word) and listed:
         return "; give several as a list, not with commas in one value"
     names = {str(choice).casefold(): str(choice) for choice in choices}
     if close := get_close_matches(str(word).casefold(), names, n=1):
         return f"; did you mean {names[close[0]]!r}?"
-    return f"; known: {some(list(map(repr, names.values())), 12)}" if names else ""
+    return f"; known: {some(list(map(repr, names.values())), 12)}" if names and listed else ""
 
 
 def some(items: Any, most: int = 5) -> str:

@@ -7,9 +7,8 @@ from support import DATA, INSTANCES
 from typer.testing import CliRunner
 
 import fairopt
-from fairopt import Limit, Problem
+from fairopt import Limit, Problem, tuning
 from fairopt.cli import app
-from fairopt.solving import watch
 
 
 @pytest.fixture
@@ -51,7 +50,7 @@ def write(tmp_path):
 @pytest.fixture
 def hard(monkeypatch):
     """A problem with quick good answers and no quick proof, which reports progress at once."""
-    monkeypatch.setattr(watch, "INTERVAL", 0)
+    monkeypatch.setattr(tuning, "PROGRESS_INTERVAL", 0)
     random = np.random.default_rng(0)
     costs = pd.DataFrame(random.integers(1, 1000, (200, 20))).add_prefix("c")
     frame = costs.assign(benefit=costs.mean(axis=1) + random.uniform(0, 50, 200))

@@ -1,11 +1,15 @@
 """Paths, and seeded synthetic candidates."""
 
+import itertools
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 import fairopt
+from fairopt.solving.monitor import Limits, Monitor
+from fairopt.solving.presolve import presolve
+from fairopt.solving.subproblem import Subproblem
 
 ROOT = Path(__file__).parents[1]
 INSTANCES = ROOT / "instances"
@@ -44,3 +48,17 @@ def captains(data):
     """The benefit is a proxy: the exam score."""
     frame = pd.read_csv(data / "ricci.csv").query("Position == 'Captain'")
     return frame.assign(benefit=frame.Combine)
+
+
+def subproblem(problem, gap=0.0, cutoff=None):
+    """The root of a problem's search, for testing one part of the solver alone."""
+    program = problem.program
+    domain = presolve(program.rows, len(program.choices))
+    return Subproblem(program, program.rows, domain, gap, True, Monitor(program, Limits()), cutoff)
+
+
+def selections(problem):
+    """Every selection that meets the rules of a small problem, by the rules' own exact checks."""
+    every = map(np.array, itertools.product([False, True], repeat=len(problem.program.choices)))
+    sized = (x for x in every if problem.places.least <= x.sum() <= problem.places.most)
+    return [x for x in sized if not problem.program.broken_rule(x)]

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
@@ -12,16 +13,17 @@ import numpy as np
 import pandas as pd
 
 from fairopt.analyses.price import Change
-from fairopt.errors import InputError, some
+from fairopt.errors import InfeasibleError, InputError, some
 from fairopt.files.saved import read_ids
+from fairopt.inputs.labels import Labels
+from fairopt.inputs.spec import several
+from fairopt.inputs.table import MOST_GROUPS
+from fairopt.maths.disparity import GAP, RATIO
 from fairopt.maths.numbers import Mask
 from fairopt.maths.rates import RATES, Confusion, Rate
-from fairopt.problem.labels import Labels
 from fairopt.problem.problem import Problem
 from fairopt.problem.result import Result
-from fairopt.problem.spec import several
-from fairopt.problem.table import MOST_GROUPS
-from fairopt.solving.solve import proven
+from fairopt.solving.solve import optimum
 from fairopt.summary import Part, Summary, Titled, cell
 
 SMALL = 30  # people: in a smaller group, one person moves a rate by more than 3 points
@@ -73,8 +75,7 @@ class Breakdown(Summary):
             low, high = known.min(), known.max()
             rows[rate.name] = {
                 "formula": rate.formula,
-                "gap": high - low,
-                "ratio": low / high if high else np.nan,
+                **{disparity.name: disparity.between(low, high) for disparity in (GAP, RATIO)},
                 "lowest": known.idxmin() if len(known) else None,
                 "highest": known.idxmax() if len(known) else None,
                 "undefined_for": some(values.index[values.isna()].tolist()) or None,
@@ -139,22 +140,26 @@ class Audit(Summary):
     @property
     def expected(self) -> bool:
         """Whether `qualified` is a probability, so that counts and rates are expected ones."""
-        return bool((chances := self.result.problem.chances) and not chances.whole)
+        return bool((chances := self.result.problem.chances) and not chances.integral)
 
     @cached_property
     def forgone(self) -> Change | None:
         """The welfare lost against the optimum, solved on first use; None if none exists."""
-        best = proven(self.result.problem)
-        return Change(best, self.result) if best else None
+        with suppress(InfeasibleError):
+            return Change(optimum(self.result.problem, explain=False), self.result)
+        return None
 
     def cautions(self) -> Iterator[str]:
         if self.expected:
             yield "Qualified is a probability, so counts and rates are expected values."
-        if self.result.problem.chances is None:
-            yield "Name a qualified column to get the rates that depend on outcomes."
         if any(breakdown.by_group.small.any() for breakdown in self.breakdowns.values()):
             yield f"Groups of fewer than {SMALL} people are marked small: their rates are unsteady."
         yield "Gaps and ratios describe this selection; none of them is a legal test."
+
+    @property
+    def notes(self) -> list[str]:
+        hint = "Name a qualified column to get the rates that depend on outcomes."
+        return [hint] * (self.result.problem.chances is None) + list(self.cautions())
 
     def parts(self) -> Iterator[Part]:
         yield self.result.headline()
@@ -165,7 +170,7 @@ class Audit(Summary):
             yield f"It gains {cell(-lost.gain_lost)} more than the optimum under the rules."
         else:
             yield f"Welfare forgone against the optimum: {lost.cost}."
-        yield from self.cautions()
+        yield from self.notes
         yield Titled("Rules", self.checks)
         yield from self.main.parts()
         for other in list(self.breakdowns.values())[1:]:
@@ -173,7 +178,7 @@ class Audit(Summary):
 
     def facts(self) -> dict[str, Any]:
         names = "broken", "checks", "expected", "forgone", "breakdowns"
-        return self.fields("by_group", "gaps", *names) | {"notes": list(self.cautions())}
+        return self.fields("by_group", "gaps", *names) | {"notes": self.notes}
 
 
 def audit(problem: Problem, selected: Any, by: Any = None) -> Audit:

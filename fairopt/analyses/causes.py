@@ -3,12 +3,11 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-import numpy as np
-
 from fairopt.maths.numbers import Mask
 from fairopt.problem.result import Result, ranked
-from fairopt.problem.rule import Pins, Places, Rule
-from fairopt.solving.solve import solved
+from fairopt.rules.places import Pins
+from fairopt.rules.rule import Rule
+from fairopt.solving.solve import optimum
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,8 +21,8 @@ class Causes:
         """Every rule but the number of places, and `exclude`: the excluded do not compete."""
         return [
             rule
-            for rule in self.result.problem.rules
-            if not isinstance(rule, Places) and (not isinstance(rule, Pins) or rule.selected)
+            for rule in self.result.problem.side_rules
+            if not isinstance(rule, Pins) or rule.selected
         ]
 
     @cached_property
@@ -31,16 +30,16 @@ class Causes:
         """For each rule, whose outcome changes when it alone is dropped."""
         problem, mask, changed = self.result.problem, self.result.mask, {}
         for rule in self.droppable:
-            other = solved(problem.without(rule))
+            other = optimum(problem.without(rule))
             # Within the gap, another solve may give another list though the rule is no obstacle.
-            if not rule.check(other.pick).met and problem.merit.compare(other.mask, mask) >= 0:
+            if not rule.check(other.pick).met and problem.objective.compare(other.mask, mask) >= 0:
                 changed[rule.name] = other.mask != mask
         return changed
 
     @cached_property
     def against_ranking(self) -> Mask:
         problem = self.result.problem
-        return ranked(problem, np.arange(0), problem.competing) != self.result.mask
+        return ranked(problem, problem.competing) != self.result.mask
 
     def of(self, person: int) -> tuple[str, list[str]]:
         """What decided, and the rules that did, each alone. None are listed if all did together."""

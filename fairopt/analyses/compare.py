@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Unpack
 
 import pandas as pd
 
 from fairopt.problem.problem import Problem
 from fairopt.problem.result import Result, greedy
-from fairopt.solving.solve import solve
+from fairopt.solving.solve import SolveOptions, solve
 from fairopt.summary import Part, Summary, Titled, count
 
 
@@ -65,8 +65,9 @@ class Comparison(Summary):
         return self.fields("match", "status", "table") | briefs
 
 
-def compare(problem: Problem, **options: Any) -> Comparison:
+def compare(problem: Problem, **options: Unpack[SolveOptions]) -> Comparison:
     """Compare greedy with HiGHS on the whole, unreduced model. Keywords are those of `solve`."""
-    plain = solve(problem.without(*problem.rules[1:]), **options | {"reduce": False})
-    ruled = solve(problem, **options) if problem.rules[1:] else plain
+    unreduced: SolveOptions = {**options, "reduce": False}
+    plain = solve(problem.without(*problem.side_rules), **unreduced)
+    ruled = solve(problem, **options) if problem.side_rules else plain
     return Comparison(greedy(problem), plain, ruled)

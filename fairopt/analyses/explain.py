@@ -2,8 +2,8 @@
 
 import math
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
-from decimal import Decimal, localcontext
 from functools import cached_property
 from typing import Any
 
@@ -12,12 +12,12 @@ import pandas as pd
 
 from fairopt.analyses.causes import Causes
 from fairopt.analyses.price import Change
-from fairopt.errors import some
+from fairopt.errors import InfeasibleError, some
 from fairopt.maths.numbers import EXACT
-from fairopt.maths.welfare import utility_worth, worth
+from fairopt.maths.welfare import break_even
 from fairopt.problem.problem import Problem
 from fairopt.problem.result import Result
-from fairopt.solving.solve import proven, solved
+from fairopt.solving.solve import optimum
 from fairopt.summary import Part, Summary, cell
 
 
@@ -52,7 +52,7 @@ class Explanation(Summary):
         """None for the excluded, who take no rank."""
         competing = self.result.problem.competing
         return (
-            self.result.problem.merit.rank(self.person, competing)
+            self.result.problem.ranking.rank(self.person, competing)
             if self.person in competing
             else None
         )
@@ -73,25 +73,16 @@ class Explanation(Summary):
     @cached_property
     def flip_benefit(self) -> float | None:
         """The benefit at which the outcome would flip, all else equal; None if none would."""
-        problem, merit = self.result.problem, self.result.problem.merit
+        problem = self.result.problem
         if self.reversal is None or self.person not in problem.free:
             return None
         masks = self.result.mask, self.reversal.mask
-        surplus = merit.surplus(*(masks if self.selected else masks[::-1]))
-        base, after = merit.levels(self.person)
-        surplus[after] -= 1
+        surplus = problem.utilities.surplus(*(masks if self.selected else masks[::-1]))
+        base, after = problem.utilities.ends(self.person)
         # The two selections tie at the utility that makes up for everyone else's changes.
-        levels = {level: people for level, people in sorted(surplus.items()) if people}
-        with localcontext(EXACT):
-            if merit.leximin:
-                lowest, people = next(iter(levels.items()))
-                utility = lowest if people < 0 else None
-            else:
-                owed = -sum(
-                    (n * worth(level, merit.alpha) for level, n in levels.items()), Decimal(0)
-                )
-                utility = utility_worth(owed, merit.alpha)
-            return None if utility is None else float(utility - base)
+        surplus[after] = surplus.get(after, 0) - 1
+        utility = break_even({u: n for u, n in sorted(surplus.items()) if n}, problem.alpha)
+        return None if utility is None else float(EXACT.subtract(utility, base))
 
     def parts(self) -> Iterator[Part]:
         problem = self.result.problem
@@ -120,11 +111,12 @@ class Explanation(Summary):
         for ids, verb in ((self.cost.moved_out, "lose"), (self.cost.moved_in, "win")):
             if others := [i for i in ids if i != self.id]:
                 yield f"Who would {verb} a place: {some(others, 12)}."
-        benefit = cell(problem.merit.benefit[self.person])
+        benefit = cell(problem.utilities.benefit[self.person])
         if self.flip_benefit is None:
             yield f"No change to their benefit of {benefit} would flip it."
         elif (
-            self.decided_by == "lottery" and self.flip_benefit == problem.merit.benefit[self.person]
+            self.decided_by == "lottery"
+            and self.flip_benefit == problem.utilities.benefit[self.person]
         ):
             yield f"Any benefit above their {benefit} would win a place outright."
         else:
@@ -138,18 +130,22 @@ class Explanation(Summary):
 def explain(problem: Problem, id: Any) -> Explanation:
     """Explain one person's outcome in `solve(problem)`."""
     person = int(problem.locate(pd.Index([id], tupleize_cols=False))[0])
-    result = solved(problem)
+    result = optimum(problem)
     selected = bool(result.mask[person])
     pins = {name: problem.pins(name == "include") for name in ("include", "exclude")}
     own, opposite = ("include", "exclude") if selected else ("exclude", "include")
     flipped = {own: np.setdiff1d(pins[own], person), opposite: np.append(pins[opposite], person)}
-    reversal = proven(
-        problem.replace(**{name: problem.ids[rows] for name, rows in flipped.items()})
+    include, exclude, reversal = (
+        problem.ids[flipped["include"]],
+        problem.ids[flipped["exclude"]],
+        None,
     )
+    with suppress(InfeasibleError):
+        reversal = optimum(problem.replace(include=include, exclude=exclude), explain=False)
     if (
         person in problem.free
         and reversal
-        and not problem.merit.compare(result.mask, reversal.mask)
+        and not problem.objective.compare(result.mask, reversal.mask)
     ):
         return Explanation(result, person, "lottery", None, reversal)
     causes = Causes(result)

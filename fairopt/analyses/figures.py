@@ -7,9 +7,9 @@ from typing import Any
 from fairopt.analyses.price import price_of
 from fairopt.analyses.refill import Refill
 from fairopt.errors import StoppedError
+from fairopt.inputs.table import HIDDEN_ROWS
 from fairopt.problem.record import DECISION, versions
 from fairopt.problem.result import Result
-from fairopt.problem.table import HIDDEN_ROWS
 from fairopt.summary import plain
 
 Verdicts = Iterator[tuple[str, bool | None]]

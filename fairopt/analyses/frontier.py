@@ -12,16 +12,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fairopt.analyses.batch import POINT_SECONDS, attempt, spread
+from fairopt.analyses.batch import POINT_SECONDS, spread
 from fairopt.analyses.price import Change
-from fairopt.errors import InputError, StoppedError, nearest
+from fairopt.errors import InputError, OutOfTime, StoppedError, some
 from fairopt.maths.numbers import Mask
-from fairopt.problem.parity import Parity, ParityRule
 from fairopt.problem.problem import Problem
 from fairopt.problem.result import Result
+from fairopt.rules.parity import Parity, ParityRule
+from fairopt.solving.diagnosis.bisection import amended, as_decimal, least_bound
+from fairopt.solving.diagnosis.feasibility import FeasibilityOracle
 from fairopt.solving.progress import ProgressOption
-from fairopt.solving.solve import solved
-from fairopt.solving.trials import Trials, amended, as_decimal, least_bound
+from fairopt.solving.solve import optimum
 from fairopt.summary import Part, Summary, Titled
 
 STEP = Decimal("0.0001")
@@ -43,7 +44,7 @@ class Frontier(Summary):
         )
 
     def parts(self) -> Iterator[Part]:
-        form, (first, *_) = self.parity.form, self.table.index
+        form, (first, *_) = self.parity.disparity.key, self.table.index
         if self.complete:
             yield f"{self.rule}: the tightest {form} possible is {first:g}, to four decimals."
         else:
@@ -71,15 +72,15 @@ def frontier(
     if not 2 <= points <= 10_000:
         raise InputError(f"points: expected 2 to 10,000, not {points}")
     problem, rule = chosen_rule(problem, parity)
-    loosest = solved(problem.without(rule))
-    free = solved(problem.without(*problem.parity_rules)) if problem.parity[1:] else loosest
-    trials = Trials().allow(time_limit, 8)
-    bounds = _bounds(problem, rule, loosest, trials, points)
+    loosest = optimum(problem.without(rule))
+    free = optimum(problem.without(*problem.parity_rules)) if problem.parity[1:] else loosest
+    oracle = FeasibilityOracle().allow(time_limit, 8)
+    bounds = _bounds(problem, rule, loosest, oracle, points)
     rows = spread(
         partial(_point, problem, rule.key, free.mask, time_limit), bounds, executor, progress
     )
-    table = pd.DataFrame(rows, pd.Index(map(float, bounds), name=rule.parity.form))
-    return Frontier(rule.name, rule.parity, table, trials.complete)
+    table = pd.DataFrame(rows, pd.Index(map(float, bounds), name=rule.parity.disparity.key))
+    return Frontier(rule.name, rule.parity, table, oracle.complete)
 
 
 def chosen_rule(problem: Problem, parity: Parity | str | None) -> tuple[Problem, ParityRule]:
@@ -94,7 +95,7 @@ def chosen_rule(problem: Problem, parity: Parity | str | None) -> tuple[Problem,
         try:
             parity = Parity(parity, tolerance=0)
         except InputError as error:
-            hint = nearest(parity, [rule.name for rule in rules]).replace("known", "the rules are")
+            hint = f"; the rules are: {some([rule.name for rule in rules])}" if rules else ""
             raise InputError(error.faults[0].cause + hint) from None
     problem = problem.replace(parity=[*problem.parity, parity])
     return problem, problem.parity_rules[-1]
@@ -105,27 +106,27 @@ def _round_up(value: Decimal) -> Decimal:
 
 
 def _bounds(
-    problem: Problem, rule: ParityRule, loosest: Result, trials: Trials, points: int
+    problem: Problem, rule: ParityRule, loosest: Result, oracle: FeasibilityOracle, points: int
 ) -> Sequence[Decimal]:
-    form = rule.parity.form
-    sign, exact = (1, Decimal(0)) if form == "tolerance" else (-1, Decimal(1))
+    form = rule.parity.disparity.key
+    sign, exact = rule.parity.disparity.sign, Decimal(rule.parity.disparity.equal)
     measure = rule.measure(loosest.pick)
     if measure is None:  # welfare alone leaves a rate undefined, so even the loosest rule binds
-        loosest = solved(amended(problem, rule, **{form: 1 if sign > 0 else STEP}))
+        loosest = optimum(amended(problem, rule, **{form: 1 if sign > 0 else STEP}))
         measure = rule.measure(loosest.pick) or Fraction(0)
     last = max(sign * _round_up(as_decimal(sign * measure)), STEP * (sign < 0))
 
     def works(bound: Decimal) -> bool:
         with suppress(StoppedError):
             return sign * bound >= sign * last or bool(
-                trials.solve(amended(problem, rule, **{form: bound}))
+                oracle.find(amended(problem, rule, **{form: bound}))
             )
         return False
 
     if works(first := exact + sign * STEP):
         first = exact if works(exact) else first
     else:
-        first = least_bound(problem, rule, trials, (Fraction(first), measure), _round_up)
+        first = least_bound(problem, rule, oracle, (Fraction(first), measure), _round_up)
     between = (Decimal(f"{value:.6f}") for value in np.linspace(float(first), float(last), points))
     return list(dict.fromkeys(between))
 
@@ -134,8 +135,9 @@ def _point(
     problem: Problem, key: tuple, free: Mask, time_limit: float | None, bound: Decimal
 ) -> dict[str, Any]:
     rule = next(rule for rule in problem.parity_rules if rule.key == key)
-    result = attempt(amended(problem, rule, **{rule.parity.form: bound}), time_limit)
-    if result is None:
+    try:
+        result = optimum(amended(problem, rule, **{rule.parity.disparity.key: bound}), time_limit)
+    except OutOfTime:
         return {"status": "stopped"}
     change = Change(Result(problem, free, "optimal"), result)
     lost = change.fields("gain_lost", "share_of_gain", "equivalent_utility_lost", "benefit_lost")

@@ -15,12 +15,12 @@ from fairopt.analyses.path import grid, highest_alpha
 from fairopt.maths.numbers import Ints, Mask
 from fairopt.maths.rates import Confusion
 from fairopt.maths.swaps import halfway, swaps
-from fairopt.problem.parity import Parity, ParityRule
 from fairopt.problem.problem import Problem
 from fairopt.problem.result import greedy
-from fairopt.problem.rows import Pick
+from fairopt.rules.parity import Parity, ParityRule
+from fairopt.rules.tally import Pick
 from fairopt.solving.progress import ProgressOption
-from fairopt.solving.solve import solved
+from fairopt.solving.solve import optimum
 from fairopt.summary import Part, Summary, cell
 
 TOP = 1e6  # a selection that holds here is taken to hold for good
@@ -38,7 +38,7 @@ class ImpliedAlpha(Summary, list):
 
     def __init__(self, rule: ParityRule, states: list[State], high: float, exact: bool) -> None:
         self.rule, self.exact, self.high = rule.name, exact, high
-        self._form = "gap" if rule.parity.form == "tolerance" else "ratio"
+        self._form = rule.parity.disparity.name
         for (low, slack), (end, _) in pairwise([*states, State(high, 0)]):
             low, end = round(low, 9), round(end, 9)
             if slack >= 0 and self and low - self[-1][1] < 1e-8:
@@ -46,7 +46,7 @@ class ImpliedAlpha(Summary, list):
             elif slack >= 0:
                 self.append((low, end))
         best = max(states, key=lambda state: state.slack)
-        measure = rule.parity.bound + best.slack * (-1 if self._form == "gap" else 1)
+        measure = rule.parity.bound - best.slack * rule.parity.disparity.sign
         self.closest = best.alpha, float(measure) if best.slack > -math.inf else math.nan
 
     def parts(self) -> Iterator[Part]:
@@ -80,7 +80,7 @@ def implied_alpha(
     """
     problem, rule = chosen_rule(problem, parity)
     free, high = problem.without(*problem.parity_rules), highest_alpha(problem, TOP)
-    if not free.rules[1:]:
+    if not free.side_rules:
         return ImpliedAlpha(
             rule, _by_swaps(free, rule, high), math.inf if high == TOP else high, True
         )
@@ -97,7 +97,7 @@ def _slack(rule: ParityRule, selection: Mask) -> Any:
 
 
 def _state(free: Problem, rule: ParityRule, alpha: float) -> State:
-    return State(alpha, _slack(rule, solved(free.replace(alpha=alpha)).mask))
+    return State(alpha, _slack(rule, optimum(free.replace(alpha=alpha)).mask))
 
 
 def _turn(state: Any, ends: tuple[State, State]) -> State:
@@ -121,7 +121,8 @@ def _by_swaps(free: Problem, rule: ParityRule, high: float) -> list[State]:
         least, most = _slack_range(rule, selection, doubtful)
         return least > 0 or most < min(0, best + 1e-8 * len(free))
 
-    for swap in swaps(free.merit, int(selection.sum()), 0, high, skip):
+    benefit, base = free.utilities.benefit, free.utilities.base
+    for swap in swaps(benefit, base, free.lottery, int(selection.sum()), 0, high, skip):
         selection[swap.entering], selection[swap.leaving] = True, False
         states.append(State(swap.alpha, _slack(rule, selection)))
         best = max(best, states[-1].slack)
@@ -130,35 +131,28 @@ def _by_swaps(free: Problem, rule: ParityRule, high: float) -> list[State]:
 
 def _slack_range(rule: ParityRule, selection: Mask, doubtful: Ints) -> tuple[float, float]:
     """Bounds on the rule's slack, whichever of the `doubtful` are selected."""
-    counter, parity = rule.bands[0].counter, rule.parity
-    sure = selection.copy()
-    sure[doubtful] = False
-    now = Confusion(*(c.astype(float) for c in counter.confusion(Pick(np.flatnonzero(sure)))))
-    people, qualified = (
-        Pick(doubtful).totals(tally)[0] for tally in (counter.selected, counter.both)
-    )
+    outcomes, disparity, bound = rule.outcomes, rule.parity.disparity, float(rule.parity.bound)
+    sure = Pick(np.setdiff1d(np.flatnonzero(selection), doubtful, assume_unique=True))
+    selected, both = (sure.totals(tally)[0] for tally in (outcomes.selected, outcomes.both))
+    people, qualified = (Pick(doubtful).totals(t)[0] for t in (outcomes.selected, outcomes.both))
+    all_qualified = outcomes.unselected.FN.astype(float)
+    # A ratio of sums takes its extremes at the corners.
     corners = [
-        Confusion(now.TP + tp, now.FP + fp, now.FN - tp, now.TN - fp)
+        Confusion.of(rule.groups.sizes, all_qualified, selected + tp + fp, both + tp)
         for tp, fp in product((0, qualified), (0, people - qualified))
     ]
-    least = most = math.inf
+    least = most = 1.0
     for band in rule.bands:
-        # A ratio of sums takes its extremes at the corners.
-        rates = np.array([band.rate.of(corner)[band.compared] for corner in corners])
-        others = rates
+        rates = others = np.array([band.rate.of(c)[band.groups.compared] for c in corners])
         if band.overall:
             others = np.array([[band.rate.of(Confusion(*map(np.sum, c)))] for c in corners])
-        if not rates.size or np.isnan(rates).any():
-            return (-math.inf, math.inf) if rates.size else (1, 1)
+        if np.isnan(rates).any():
+            return -math.inf, math.inf
         (low, high), (other_low, other_high) = ((r.min(0), r.max(0)) for r in (rates, others))
         widest = [(low.min(), other_high.max()), (other_low.min(), high.max())]
         narrowest = [(high.min(), other_low.max()), (other_high.min(), low.max())]
-        bound = float(parity.bound)
         worst, best = (
-            min(
-                bound - (b - a) if parity.form == "tolerance" else (a / b if b else 1) - bound
-                for a, b in pairs
-            )
+            min(disparity.slack(disparity.between(*pair), bound) for pair in pairs)
             for pairs in (widest, narrowest)
         )
         least, most = min(least, worst - 1e-12), min(most, best + 1e-12)

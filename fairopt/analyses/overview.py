@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from fairopt.maths.numbers import Numbers
 from fairopt.problem.problem import Problem
 from fairopt.problem.record import record
 from fairopt.problem.result import Result
-from fairopt.problem.rows import Numbers
 from fairopt.summary import Part, Summary, Titled, count
 
 
@@ -50,7 +50,7 @@ class Overview(Summary):
         size = count(len(problem), "candidate", "candidates")
         yield f"The instance is valid: {size}, alpha {problem.alpha:g}."
         yield f"Ties would go to a lottery with the seed {problem.seed}."
-        if harmed := int((problem.merit.benefit < 0).sum()):
+        if harmed := int((problem.utilities.benefit < 0).sum()):
             yield f"Selection would harm {count(harmed)}: their benefit is negative."
         yield from self._nobody.notes
         yield Titled("Numbers", self.columns)

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from fairopt.analyses.batch import POINT_SECONDS, spread, within
+from fairopt.analyses.batch import POINT_SECONDS, spread
 from fairopt.analyses.price import Change
 from fairopt.errors import InputError, some
 from fairopt.maths.numbers import Floats
@@ -18,6 +18,7 @@ from fairopt.maths.swaps import swaps
 from fairopt.problem.problem import Problem
 from fairopt.problem.result import greedy
 from fairopt.solving.progress import ProgressOption
+from fairopt.solving.solve import optimum
 from fairopt.summary import Part, Summary, Titled
 
 MOST_BREAKPOINTS = 200
@@ -87,7 +88,7 @@ class AlphaPath(Summary):
             return f"The breakpoints up to alpha {self.max_alpha:g} are exact."
         why = (
             "there are rules"
-            if self.problem.rules[1:]
+            if self.problem.side_rules
             else "exact breakpoints are too many or not wanted"
         )
         return f"This is a grid of {len(self.alphas)} alphas, as {why}."
@@ -134,7 +135,7 @@ def alpha_path(
     exact = None
     if alphas is None:
         max_alpha = highest_alpha(problem, max_alpha)
-        exact = None if problem.rules[1:] else _breakpoints(problem, max_alpha)
+        exact = None if problem.side_rules else _breakpoints(problem, max_alpha)
         alphas = exact or grid(max_alpha, points).tolist()
     alphas = sorted({problem.settings.replace(alpha=alpha).alpha for alpha in alphas})
     # A breakpoint is a tie, so an exact piece is solved just past its start.
@@ -146,7 +147,7 @@ def alpha_path(
 def highest_alpha(problem: Problem, wanted: float) -> float:
     """`wanted`, or just below 1 if some utility is zero. Negative utilities are an error."""
     problem.replace(alpha=min(wanted, BELOW_ONE))
-    positive = min(problem.merit.base.min(), problem.merit.after.min()) > 0
+    positive = min(problem.utilities.base.min(), problem.utilities.after.min()) > 0
     return wanted if positive else min(wanted, BELOW_ONE)
 
 
@@ -160,7 +161,9 @@ def _breakpoints(problem: Problem, high: float) -> list[float] | None:
     first, last = (greedy(problem.replace(alpha=alpha)).mask for alpha in (0, high))
     if (first & ~last).sum() > 5 * MOST_BREAKPOINTS:
         return None
-    found = list(islice(swaps(problem.merit, int(first.sum()), 0, high), MOST_BREAKPOINTS + 1))
+    benefit, base = problem.utilities.benefit, problem.utilities.base
+    every = swaps(benefit, base, problem.lottery, int(first.sum()), 0, high)
+    found = list(islice(every, MOST_BREAKPOINTS + 1))
     alphas = [0.0]
     for swap in found:
         if len(alphas) == 1 or swap.alpha - alphas[-1] > 1e-9 * (1 + swap.alpha):
@@ -170,11 +173,11 @@ def _breakpoints(problem: Problem, high: float) -> list[float] | None:
 
 def _point(problem: Problem, time_limit: float | None, alpha: float) -> Point:
     problem = problem.replace(alpha=alpha)
-    result, groups = within(problem, time_limit), problem.main_groups
+    result, groups = optimum(problem, time_limit), problem.main_groups
     by_group = result.by_group.set_axis(pd.Index(groups.text, name="group"))
     figures = result.fields("benefit", "equivalent_utility", "status")
     if problem.parity:
-        free = within(problem.without(*problem.parity_rules), time_limit)
+        free = optimum(problem.without(*problem.parity_rules), time_limit)
         figures |= Change(free, result).fields("share_of_gain", "benefit_lost")
         figures["status"] = max(result.status, free.status)
         confusion = problem.confusion(groups, free.pick)

@@ -4,16 +4,16 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 import pandas as pd
 
 from fairopt.errors import InputError
-from fairopt.problem.labels import Labels
+from fairopt.inputs.labels import Labels
 from fairopt.problem.problem import Problem
 from fairopt.problem.result import Result
-from fairopt.solving.solve import solve
+from fairopt.solving.solve import SolveOptions, solve
 from fairopt.summary import Part, Summary, Titled, cell, count, percent
 
 
@@ -24,28 +24,14 @@ class Change(Summary):
     unconstrained: Result
     constrained: Result
 
-    def _lead(self, unit: float) -> float:
-        merit, before, after = (
-            self.unconstrained.problem.merit,
-            self.unconstrained,
-            self.constrained,
-        )
-        if merit.leximin:
-            return before.gain - after.gain
-        return merit.lead(before.mask, after.mask, unit)
-
     @cached_property
     def gain_lost(self) -> float:
-        return self._lead(0)
+        return self.unconstrained.problem.objective.lead(*self._masks)
 
     @cached_property
     def share_of_gain(self) -> float:
         """The gain lost over the unconstrained gain; NaN unless that is positive and α finite."""
-        before, merit = self.unconstrained, self.unconstrained.problem.merit
-        unit = merit.size[before.pick.people].max(initial=-math.inf)
-        if merit.leximin or unit == -math.inf or not (gain := merit.gain(before.mask, unit)) > 0:
-            return math.nan
-        return self._lead(unit) / gain
+        return self.unconstrained.problem.objective.share_lost(*self._masks)
 
     @property
     def equivalent_utility_lost(self) -> float:
@@ -53,7 +39,7 @@ class Change(Summary):
 
     @property
     def benefit_lost(self) -> float:
-        benefit, (before, after) = self.constrained.problem.merit.benefit, self._masks
+        benefit, (before, after) = self.constrained.problem.utilities.benefit, self._masks
         return math.fsum(benefit[before & ~after]) - math.fsum(benefit[after & ~before])
 
     @property
@@ -89,7 +75,7 @@ class Change(Summary):
         """The loss in a few words."""
         if not math.isnan(self.share_of_gain):
             return f"{percent(self.share_of_gain)} of the gain"
-        if self.constrained.problem.merit.leximin:
+        if not self.constrained.problem.objective.additive:
             return f"{cell(self.gain_lost)} of the lowest utility"
         return f"{cell(self.equivalent_utility_lost)} in equivalent utility"
 
@@ -109,7 +95,7 @@ class Change(Summary):
 class Price(Change):
     """The price of parity. The `unconstrained` selection keeps every other rule."""
 
-    options: dict[str, Any]
+    options: SolveOptions
 
     @property
     def status(self) -> str:
@@ -157,17 +143,17 @@ class Price(Change):
         return self.fields("status") | super().facts() | self.fields("by_rule") | results
 
 
-def price_of_parity(problem: Problem, **options: Any) -> Price:
+def price_of_parity(problem: Problem, **options: Unpack[SolveOptions]) -> Price:
     """Solve with the parity rules and without them. The keywords are those of `solve`."""
     if not problem.parity:
         raise InputError("there is no parity rule to price; add one under parity")
     return price_of(solve(problem, **options), **options)
 
 
-def price_of(result: Result, **options: Any) -> Price:
+def price_of(result: Result, **options: Unpack[SolveOptions]) -> Price:
     """The price of parity for a result that is already at hand."""
     problem = result.problem
     free = solve(problem.without(*problem.parity_rules), **options)
-    if problem.merit.compare(result.mask, free.mask) > 0:  # each is only proven within its gap
+    if problem.objective.compare(result.mask, free.mask) > 0:  # each is only proven within its gap
         free = replace(free, mask=result.mask, find_ties=result.find_ties)
     return Price(free, result, options)

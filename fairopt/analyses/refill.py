@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 import pandas as pd
@@ -10,9 +10,9 @@ import pandas as pd
 from fairopt.errors import some
 from fairopt.files.saved import Saved, as_drawn, read_result
 from fairopt.problem.problem import Problem
-from fairopt.problem.record import fingerprint
+from fairopt.problem.record import inputs_hash
 from fairopt.problem.result import Result, Round
-from fairopt.solving.solve import solve
+from fairopt.solving.solve import SolveOptions, solve
 from fairopt.summary import Part, Summary
 
 
@@ -28,7 +28,7 @@ class Refill(Summary):
         return {
             "new_offers": now.difference(before),
             "vacated": before.difference(now),
-            "same_inputs": fingerprint(self.result.problem) == self.before["inputs_sha256"],
+            "same_inputs": inputs_hash(self.result.problem) == self.before["inputs_sha256"],
         }
 
     def parts(self) -> Iterator[Part]:
@@ -41,7 +41,9 @@ class Refill(Summary):
             yield "The candidates' data has changed since the saved result."
 
 
-def refill(problem: Problem, kept: Result | Saved, withdraw: Any = (), **options: Any) -> Result:
+def refill(
+    problem: Problem, kept: Result | Saved, withdraw: Any = (), **options: Unpack[SolveOptions]
+) -> Result:
     """Fill the places of those who `withdraw`, under the same rules, and revoke no other offer.
 
     Earlier withdrawals stay out, and the lottery keeps its seed. The keywords are those of `solve`.

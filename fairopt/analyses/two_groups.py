@@ -13,12 +13,13 @@ import pandas as pd
 from pydantic import Field, model_validator
 
 from fairopt.errors import InputError
-from fairopt.maths.merit import Merit
+from fairopt.inputs.spec import Number, Proportion, Spec, checked_alpha
+from fairopt.maths.choices import Choices, Utilities
 from fairopt.maths.numbers import Floats
+from fairopt.maths.objective import welfare_objective
 from fairopt.maths.rates import METRICS, Confusion, Rate
-from fairopt.problem.parity import Parity
 from fairopt.problem.problem import Problem
-from fairopt.problem.spec import Number, Proportion, Spec, checked_alpha
+from fairopt.rules.parity import Parity
 
 Span = tuple[float, float]
 TOP = 1e6
@@ -39,8 +40,12 @@ class TwoGroups(Spec):
     protected_base: Number = Field(description="Utility if not selected.")
     protected_share: Proportion = Field(description="The protected group's share of everyone.")
     selected_share: Proportion = Field(description="The share of everyone that is selected.")
-    majority_qualified: Proportion | None = Field(None, description="The share that is qualified.")
-    protected_qualified: Proportion | None = Field(None, description="The share that is qualified.")
+    majority_qualified: Proportion | None = Field(
+        default=None, description="The share that is qualified."
+    )
+    protected_qualified: Proportion | None = Field(
+        default=None, description="The share that is qualified."
+    )
 
     @model_validator(mode="after")
     def _coherent(self) -> Self:
@@ -81,7 +86,8 @@ class TwoGroups(Spec):
         if self.majority_base == self.protected_base:  # then Δ ranks as the benefit does
             return benefit[0] - benefit[1]
         base = np.repeat(self._bases, shares.shape[1])
-        return np.subtract(*Merit(benefit.ravel(), base, alpha, np.zeros_like).key.reshape(2, -1))
+        utilities = Utilities(Choices.one_each(len(base)), benefit.ravel(), base)
+        return np.subtract(*welfare_objective(utilities, alpha).key.reshape(2, -1))
 
     def case(self, alpha: float) -> str:
         """The theorem's case: S at its most (a), at its least (b), or equal differentials (c)."""

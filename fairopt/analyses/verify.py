@@ -1,7 +1,6 @@
 """Check a saved result from scratch, trusting nothing in it."""
 
 import math
-import time
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -9,18 +8,21 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from fairopt import tuning
 from fairopt.analyses.figures import figures_of_the_list, figures_of_the_solve, repeatable, same
 from fairopt.analyses.price import Change
 from fairopt.analyses.refill import next_round
-from fairopt.errors import InputError, StoppedError, some
+from fairopt.errors import InfeasibleError, InputError, StoppedError, some
 from fairopt.files.saved import Saved, as_drawn, read_result
-from fairopt.problem.custom import CustomRule
 from fairopt.problem.problem import Problem
-from fairopt.problem.record import as_keys, fingerprint
+from fairopt.problem.record import as_keys, inputs_hash
 from fairopt.problem.result import Result, greedy
-from fairopt.solving.optimum import GAP, optimum
-from fairopt.solving.ties import twins_in_order
+from fairopt.rules.custom import CustomRule
+from fairopt.rules.tally import cells
+from fairopt.solving.monitor import Limits
+from fairopt.solving.solve import optimum
 from fairopt.summary import Part, Summary, Titled, cell, count, plain
+from fairopt.tuning import GAP
 
 OVERRIDABLE = "alpha", "select"
 PINS = "include", "exclude"
@@ -79,7 +81,7 @@ def verify(
     With `overrides`, it may have used the alpha or select that it says the command line gave.
     """
     saved = read_result(saved.to_dict() if isinstance(saved, Result) else saved)
-    replay = Replay(time.monotonic() + (math.inf if time_limit is None else time_limit))
+    replay = Replay(Limits(time_limit))
     try:
         replay.run(problem, saved, overrides)
     except StoppedError:
@@ -90,8 +92,8 @@ def verify(
 
 
 class Replay:
-    def __init__(self, deadline: float) -> None:
-        self.deadline, self.prefix = deadline, ""
+    def __init__(self, limits: Limits) -> None:
+        self.limits, self.prefix = limits, ""
         self.findings: list[Finding] = []
         self.caveats: list[str] = []
 
@@ -100,10 +102,6 @@ class Replay:
 
     def differences(self, check: str, names: Collection[str]) -> None:
         self.note(check, not names, f"these differ: {some(sorted(names), 12)}" if names else "")
-
-    @property
-    def seconds(self) -> float:
-        return max(self.deadline - time.monotonic(), 0)
 
     def run(self, instance: Problem, saved: dict[str, Any], overrides: bool) -> None:
         """Each round's pins come from the instance and the round before, never from the file."""
@@ -167,14 +165,17 @@ class Replay:
         return next_round(problem, include, withdrawn), withdrawn
 
     def _best(self, problem: Problem, gap: float) -> Result | None:
-        best = optimum(problem, self.seconds, gap)
-        if best and best.status != "optimal":
+        try:
+            best = optimum(problem, self.limits.seconds_left, gap, explain=False)
+        except InfeasibleError:
+            return None
+        if best.status != "optimal":
             raise StoppedError
         return best
 
     def _decision(self, problem: Problem, saved: dict[str, Any]) -> tuple[Result, Result | None]:
         """Check a round's inputs and list. Gives the list, and what solving again gives."""
-        same_inputs = fingerprint(problem) == saved["inputs_sha256"]
+        same_inputs = inputs_hash(problem) == saved["inputs_sha256"]
         self.note(
             "same inputs",
             same_inputs,
@@ -218,7 +219,7 @@ class Replay:
     def _figures(self, result: Result, best: Result | None, saved: dict[str, Any]) -> None:
         verdicts = dict(figures_of_the_list(result, saved))
         if best and all(finding.passed for finding in self.findings):
-            verdicts |= figures_of_the_solve(result, best, saved, self.seconds)
+            verdicts |= figures_of_the_solve(result, best, saved, self.limits.seconds_left)
         self.differences("figures as recorded", [k for k, v in verdicts.items() if v is False])
         if unchecked := [name for name, agrees in verdicts.items() if agrees is None]:
             self.caveats.append(f"these could not be checked: {some(unchecked, 12)}")
@@ -238,16 +239,28 @@ def _differing(one: dict[str, Any], other: dict[str, Any]) -> set[str]:
 
 def _as_good(result: Result, best: Result, gap: float) -> bool:
     """Whether a list is as near the optimum as `solve` promises: giants do not widen the gap."""
-    merit = result.problem.merit
-    unit = merit.size[result.mask != best.mask].max()
-    unit = unit if unit > -math.inf else 0
-    gain = abs(merit.differential(best.mask, unit).clip(-1e3, 1e3).sum())
-    close = merit.lead(best.mask, result.mask, unit) <= gap * gain
-    return close and twins_in_order(result.problem, result.mask)
+    objective = result.problem.objective
+    log_unit = objective.log_size[result.mask != best.mask].max()
+    log_unit = log_unit if log_unit > -math.inf else 0
+    most = tuning.GIANT / tuning.DWARF  # in the unit of the largest value on which they differ
+    gain = abs(objective.values(best.mask, log_unit).clip(-most, most).sum())
+    return not objective.lead(best.mask, result.mask, log_unit) > gap * gain and _twins_in_order(
+        result
+    )
+
+
+def _twins_in_order(result: Result) -> bool:
+    """Whether nobody is passed over for a lower-ranked person whom no rule tells apart."""
+    program = result.problem.program
+    choices = program.ranking.order(np.arange(len(program.choices)))
+    kind = cells(program.tallies, choices)
+    by_kind = np.argsort(kind, kind="stable")
+    selected = result.mask[choices[by_kind]]
+    return not ((selected[1:] > selected[:-1]) & (np.diff(kind[by_kind]) == 0)).any()
 
 
 def _shortfall(result: Result, best: Result) -> str:
-    order = result.problem.merit.compare(best.mask, result.mask)
+    order = result.problem.objective.compare(best.mask, result.mask)
     if order == 0:
         return "it is as good as the optimum, but not the lottery's choice"
     if order > 0:

@@ -58,6 +58,7 @@ def solve(
     from fairopt.analyses.refill import Refill
     from fairopt.files.output import write_result
     from fairopt.files.saved import read_result
+    from fairopt.solving.solve import SolveOptions
 
     if more_ids and not withdraw:
         raise InputError(f"unexpected argument {more_ids[0]!r}; solve takes one instance")
@@ -70,14 +71,14 @@ def solve(
         key: value for key, value in (("alpha", alpha), ("select", select)) if value is not None
     }
     problem = load(instance, {TABLES: out, PLOTS: plot}, [keep], **changes)
-    options = {"time_limit": time_limit, "gap": gap}
+    options: SolveOptions = {"time_limit": time_limit, "gap": gap}
     withdrawn = [*(withdraw or ()), *(more_ids or ())]
     if keep:
         result = fairopt.refill(problem, saved, withdrawn, **options)
     else:
         result = fairopt.greedy(problem) if greedy else fairopt.solve(problem, **options)
     more: dict[str, Any] = {"overrides": list(changes)}
-    status = result.status
+    status: str = result.status
     if problem.parity and status == "optimal":
         try:
             more["price_of_parity"] = price = price_of(result, **options)
@@ -141,7 +142,7 @@ def audit(
     """
     problem, name = load(instance, {PLOTS: plot}, alpha=alpha, select=select), selection or selected
     if name is None:
-        chosen = fairopt.solve(problem)
+        chosen: Any = fairopt.solve(problem)
     else:
         is_file = Path(name).suffix or Path(name).exists()
         chosen = Path(name) if is_file and not problem.table.has(name) else name

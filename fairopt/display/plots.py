@@ -19,7 +19,7 @@ from fairopt.analyses.scenarios import PARITIES, Scenarios
 from fairopt.analyses.two_groups import TwoGroups
 from fairopt.errors import InputError
 from fairopt.files.disk import replacing
-from fairopt.problem.labels import Labels
+from fairopt.inputs.labels import Labels
 from fairopt.problem.result import Result, greedy
 from fairopt.summary import visible
 
@@ -100,20 +100,14 @@ def _legend(ax: Any, handles: Sequence[Any], columns: int = 4) -> None:
 
 @_draw.register
 def _selection(result: Result, ax: Any) -> None:
-    merit, groups = result.problem.merit, result.problem.main_groups
+    objective, groups = result.problem.objective, result.problem.main_groups
     shown = _largest(groups, "Who is selected", ax)
-    value = (
-        merit.differential(unit=0 if abs(merit.unit) < 500 else merit.unit)
-        if not merit.leximin
-        else None
-    )
-    if value is None:
-        value = 100 * pd.Series(merit.key).rank(pct=True).to_numpy()
-    ax.set_xlabel(
-        "Percentile of merit under leximin"
-        if merit.leximin
-        else f"Welfare differential at alpha {merit.alpha:g}"
-    )
+    if objective.additive:
+        value = objective.values(log_unit=objective.log_unit * (abs(objective.log_unit) > 500))
+        ax.set_xlabel(f"Welfare differential at alpha {result.problem.alpha:g}")
+    else:
+        value = 100 * pd.Series(objective.key).rank(pct=True).to_numpy()
+        ax.set_xlabel("Percentile of merit under leximin")
     styles: dict[bool, Any] = {
         True: {"color": BLUE, "marker": "o", "label": "selected"},
         False: {"color": RED, "marker": "x", "label": "not selected"},
@@ -220,7 +214,7 @@ def _path(path: AlphaPath, ax: Any) -> None:
 
 @_draw.register
 def _frontier(frontier: Frontier, ax: Any) -> None:
-    table, form = frontier.table, frontier.parity.form
+    table, disparity = frontier.table, frontier.parity.disparity
     if table.share_of_gain.notna().any():
         cost, words = table.share_of_gain, "Share of the gain lost"
         ax.yaxis.set_major_formatter(PercentFormatter(1))
@@ -230,16 +224,15 @@ def _frontier(frontier: Frontier, ax: Any) -> None:
     if table.index.min() <= frontier.parity.bound <= table.index.max():
         handles.append(
             ax.axvline(
-                float(frontier.parity.bound), color=GREY, linestyle=":", label=f"{form} in use"
+                float(frontier.parity.bound),
+                color=GREY,
+                linestyle=":",
+                label=f"{disparity.key} in use",
             )
         )
     ax.set_ylim(bottom=-0.03 * ax.get_ylim()[1])
     ax.set_title(f"{words} to parity", loc="left", fontsize="medium")
-    ax.set_xlabel(
-        "Largest gap allowed between groups"
-        if form == "tolerance"
-        else "Least ratio allowed between groups"
-    )
+    ax.set_xlabel(f"The {disparity.name} allowed between groups")
     ax.xaxis.set_major_formatter(PercentFormatter(1))
     _legend(ax, handles)
 

@@ -24,14 +24,15 @@ from fairopt.display.plots import HEADLINE_RATES, figure
 from fairopt.errors import InputError
 from fairopt.files.disk import check_output, replacing
 from fairopt.maths.rates import RATES
-from fairopt.problem.parity import ParityRule
 from fairopt.problem.problem import Problem
 from fairopt.problem.record import record
 from fairopt.problem.result import Result
-from fairopt.solving.optimum import GAP
+from fairopt.rules.limit import LimitRule
+from fairopt.rules.parity import ParityRule
 from fairopt.solving.progress import ProgressOption
-from fairopt.solving.solve import solved
+from fairopt.solving.solve import optimum
 from fairopt.summary import Titled, cell, count, plain, visible
+from fairopt.tuning import GAP
 
 MOST_ROWS = 60
 
@@ -52,10 +53,10 @@ def report(
     path = Path(path)
     shared: dict[str, Any] = {"executor": executor, "progress": progress, "time_limit": time_limit}
     check_output(path, (".html", ".htm"), problem.table.files)
-    result = solved(problem)
+    result = optimum(problem)
     facts: dict[str, Any] = {"problem": problem, "result": result, "audit": audit(problem, result)}
-    without = [problem.without(rule) for rule in problem.rules[1:]]
-    facts["rules"] = _rules(result, spread(solved, without, executor, progress))
+    without = [problem.without(rule) for rule in problem.side_rules]
+    facts["rules"] = _rules(result, spread(optimum, without, executor, progress))
     if problem.parity:
         price = facts["price"] = price_of(result)
         dearest = price.by_rule.gain_lost.fillna(0).idxmax()
@@ -63,7 +64,7 @@ def report(
     with suppress(InputError):  # without positive utilities there is no path, as the report says
         free = problem.without(*problem.parity_rules)
         facts["path"] = alpha_path(problem, max_alpha=_reach(problem), points=16, **shared)
-        if problem.parity and not free.rules[1:]:
+        if problem.parity and not free.side_rules:
             facts["implied"] = implied_alpha(problem)
     page = _template().render(
         facts, names=names, record=_record(problem, names), file=_instance(problem)
@@ -80,14 +81,15 @@ def _reach(problem: Problem) -> float:
 def _rules(result: Result, without: list[Result]) -> pd.DataFrame:
     """A rule binds if the selection would be better without it."""
     problem, rows = result.problem, {}
-    for rule, check, free in zip(problem.rules[1:], result.verdicts[1:], without):
+    for rule, free in zip(problem.side_rules, without):
+        check = rule.check(result.pick)
         change, asks, reached = Change(free, result), check.requires, cell(check.value)
         if isinstance(rule, ParityRule):
             asks, reached = _in_words(rule), _percent(check.value)
-        elif asks.endswith("%"):
+        elif isinstance(rule, LimitRule) and rule.limit.is_share:
             reached = _percent(check.value)
         within_gap = result.gap and change.share_of_gain <= GAP
-        binds = problem.merit.compare(free.mask, result.mask) > 0 and not within_gap
+        binds = problem.objective.compare(free.mask, result.mask) > 0 and not within_gap
         rows[rule.name] = asks, reached, binds, _cost(change) if binds else "nothing"
     columns = ["asks for", "reached", "binds", "cost"]
     return pd.DataFrame.from_dict(rows, orient="index", columns=columns).rename_axis("rule")
@@ -95,10 +97,10 @@ def _rules(result: Result, without: list[Result]) -> pd.DataFrame:
 
 def _in_words(rule: ParityRule) -> str:
     parity = rule.parity
-    rates = " and ".join(band.rate.name.replace("_", " ") for band in rule.bands)
+    rates = " and ".join(rate.name.replace("_", " ") for rate in rule.rates)
     other = "the overall one" if parity.against == "overall" else "any other's"
     bound = f"{float(100 * parity.bound):g}"
-    if parity.form == "tolerance":
+    if parity.ratio is None:
         return f"each group's {rates} within {bound} percentage points of {other}"
     return f"each group's {rates} and {other} in a ratio of at least {bound}%"
 

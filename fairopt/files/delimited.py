@@ -14,7 +14,7 @@ import pyarrow.csv
 from fairopt.errors import InputError, some
 from fairopt.files.disk import read_text
 from fairopt.files.grid import MOST_BYTES, TITLE_ROWS, check_size, header_score, tidy
-from fairopt.problem.table import Table
+from fairopt.inputs.table import Table
 
 SEPARATORS = ",;\t|"
 

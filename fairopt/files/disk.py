@@ -18,8 +18,7 @@ def read_bytes(path: Path, most: int) -> bytes:
     try:
         if not path.exists():
             siblings = os.listdir(path.parent) if path.parent.is_dir() else []
-            hint = nearest(path.name, siblings)
-            raise InputError(f"{path}: no such file{hint if 'did you' in hint else ''}")
+            raise InputError(f"{path}: no such file{nearest(path.name, siblings, listed=False)}")
         if not path.is_file():
             raise InputError(f"{path} is not a file")
         if (size := path.stat().st_size) > most:

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from fairopt.errors import InputError
-from fairopt.problem.table import MOST_ROWS, Table, fold
+from fairopt.inputs.table import MOST_ROWS, Table, fold
 
 MOST_BYTES = 2_000_000_000
 MOST_COLUMNS = 5_000

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 import pandas as pd
 
@@ -12,27 +12,36 @@ from fairopt.errors import Fault, InputError, Key
 from fairopt.files.document import Document
 from fairopt.files.grid import MOST_COLUMNS
 from fairopt.files.tables import read_table
+from fairopt.inputs.table import Table
 from fairopt.problem.problem import Problem
-from fairopt.problem.settings import Settings, salvage
-from fairopt.problem.table import Table
+from fairopt.problem.settings import Keys, Settings, kinds_of_constraint, salvage, showing_keys
 
 
-def load(path: str | os.PathLike, **changes: Any) -> Problem:
+@showing_keys
+def load(
+    path: str | os.PathLike,
+    *,
+    candidates: str | list[dict[str, str]] | None = None,
+    sheet: str | None = None,
+    **keys: Unpack[Keys],
+) -> Problem:
     """The problem in an instance file. Keywords take the place of the file's own values."""
     if Path(path).suffix.lower() in (".csv", ".tsv", ".xlsx", ".parquet"):
         raise InputError(f"{path} is a table, not an instance; fairopt init drafts one from it")
     document = Document(Path(path))
-    keys = {key: value for key, value in document.data.items() if value is not None} | changes
+    file_keys = {"candidates": candidates, "sheet": sheet}
+    changes = {key: value for key, value in file_keys.items() if value is not None} | keys
+    given: dict[str, Any] = {k: v for k, v in document.data.items() if v is not None} | changes
     faults, problem = document.faults, None
     faults += [Fault("has no value", key) for key in document.blanks if _needs_value(key, changes)]
-    source, sheet, table = keys.pop("candidates", None), keys.pop("sheet", None), None
+    source, sheet, table = given.pop("candidates", None), given.pop("sheet", None), None
     with faults.at("candidates"):
-        table = _candidates(document, source, sheet, set(_words(keys)) | {"id", "benefit", "base"})
+        table = _candidates(document, source, sheet, set(_words(given)) | {"id", "benefit", "base"})
     if table is None:
-        salvage(keys, faults)
+        salvage(given, faults)
     else:
         with faults.at():
-            problem = Problem(replace(table, files=(*table.files, document.path)), **keys)
+            problem = Problem(replace(table, files=(*table.files, document.path)), **given)
     if faults or problem is None:
         faults.sort(key=lambda fault: document.line(fault.key))
         raise InputError(
@@ -85,6 +94,9 @@ def _candidates(document: Document, source: Any, sheet: Any, columns: set[str]) 
 def schema() -> dict[str, Any]:
     """The JSON Schema of an instance file, for editors."""
     schema = Settings.model_json_schema()
+    entry = schema["properties"]["constraints"]
+    if kinds := [kind.model_json_schema() for kind in kinds_of_constraint().values()]:
+        entry["items"] = {"anyOf": [entry["items"], *kinds]}
     rows = {"type": ["string", "array"], "description": "A table's file, or a list of rows."}
     sheet = {"type": ["string", "integer"], "description": "The sheet, if a workbook has several."}
     return schema | {

@@ -9,9 +9,9 @@ import pandas as pd
 
 from fairopt.errors import InputError
 from fairopt.files.disk import replacing
+from fairopt.inputs.table import fold, text_of
 from fairopt.problem.problem import Problem
 from fairopt.problem.result import Result
-from fairopt.problem.table import fold, text_of
 
 SHEET_ROWS, CELL_LENGTH = 1_048_575, 32_767
 TIMES = {
@@ -41,7 +41,7 @@ def write_result(result: Result, path: Path, **more: Any) -> None:
 def _cells(problem: Problem) -> pd.DataFrame:
     """The user's cells for a sheet. Text from a CSV becomes a number if it was used as one, or
     if the number shows the same text: 12.5 does, and the codes 1.10 and 1E5 do not."""
-    table, frame = problem.table, problem.table.frame.copy(deep=False)
+    table, frame = problem.table, problem.table.frame
     if table.separator is None and table.files[0].suffix.lower() not in (".yaml", ".yml"):
         return frame
     for i, (header, numbers) in enumerate(problem.candidates.items()):

@@ -2,7 +2,6 @@
 
 import json
 import os
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -67,8 +66,7 @@ def as_drawn(problem: Problem, first: dict[str, Any]) -> Problem:
     table = problem.table
     if first["format"] == 1 and (table.files or not table.indexed):
         # It named rows without an id, and drew their tickets, by their numbers.
-        frame = table.frame.set_axis(pd.RangeIndex(1, len(table) + 1))
-        problem = problem.replace(candidates=replace(table, frame=frame, indexed=True))
+        problem = problem.replace(candidates=table.indexed_by(pd.RangeIndex(1, len(table) + 1)))
     if problem.settings.seed is None and problem.seed != first["seed"]:
         return problem.replace(seed=first["seed"])
     return problem

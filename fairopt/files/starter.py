@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from fairopt.errors import InputError, some
-from fairopt.problem.table import Table, fold
+from fairopt.inputs.table import Table, fold
 from fairopt.summary import visible
 
 HINTS = {

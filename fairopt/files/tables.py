@@ -3,7 +3,6 @@
 import csv
 import os
 from collections.abc import Iterable
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +14,7 @@ from fairopt.errors import InputError
 from fairopt.files.delimited import read_delimited
 from fairopt.files.disk import read_bytes
 from fairopt.files.grid import MOST_BYTES, check_size, tidy
-from fairopt.problem.table import Table, fold
+from fairopt.inputs.table import Table, fold
 
 
 def read_table(
@@ -48,5 +47,4 @@ def _read_parquet(path: Path) -> Table:
     table = tidy(frame, path, np.arange(len(frame)) + 1)
     if not index.is_unique or index.hasnans or isinstance(index, pd.RangeIndex) and not named:
         return table
-    ids = index[np.asarray(table.lines) - 1]
-    return replace(table, frame=table.frame.set_axis(ids), indexed=True)
+    return table.indexed_by(index[np.asarray(table.lines) - 1])

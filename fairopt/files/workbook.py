@@ -16,7 +16,7 @@ from xlsxwriter.utility import xl_cell_to_rowcol
 from fairopt.errors import InputError, nearest, some
 from fairopt.files.disk import read_bytes
 from fairopt.files.grid import MOST_BYTES, TITLE_ROWS, check_size, header_score, tidy
-from fairopt.problem.table import HIDDEN_ROWS, UNCALCULATED, Table, fold
+from fairopt.inputs.table import HIDDEN_ROWS, UNCALCULATED, Table, fold
 from fairopt.summary import count
 
 Sheet = list[list[Any]]

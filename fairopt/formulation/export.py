@@ -14,7 +14,7 @@ from fairopt.problem.problem import Problem
 
 def export(problem: Problem, path: Path) -> None:
     """The variable of the candidate in row k is x<k>_<id>, with odd characters as underscores."""
-    if problem.merit.leximin:
+    if not problem.objective.additive:
         raise InputError("leximin has no single objective to export; give a finite alpha")
     model = build_model(problem)
     rows = {id(variable): row for row, variable in enumerate(model.x.values(), 1)}

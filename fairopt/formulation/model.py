@@ -9,15 +9,21 @@ import pyomo.core as pyo
 from pyomo.core.expr import NPV_UnaryFunctionExpression
 
 from fairopt.errors import InputError
-from fairopt.formulation.program import Columns, formulate, linear
+from fairopt.formulation.formulate import Columns, formulate, linear
+from fairopt.maths.objective import Objective
 from fairopt.problem.problem import Problem
+
+BUILT_IN = {"x": pyo.Var, "level": pyo.Var, "gain": pyo.Objective} | dict.fromkeys(
+    ("places", "parity", "limits"), pyo.Constraint
+)
+READABLE, RESCALED = (0.1, 1e6), 1e4  # a largest Δ outside this range is rescaled to that size
 
 
 class Built(NamedTuple):
     """What a model held when it was built."""
 
     problem: Problem
-    fingerprint: tuple
+    signature: bytes
 
     def __deepcopy__(self, memo: dict) -> "Built":
         return self
@@ -25,32 +31,27 @@ class Built(NamedTuple):
 
 def build_model(problem: Problem) -> pyo.ConcreteModel:
     """The problem as a plain Pyomo model with `model.x[id]`. `solve` takes it back, extended."""
-    for rule in problem.parity_rules:
-        if moving := [band.rate for band in rule.bands if band.rate.moves]:
-            raise InputError(
-                f"{rule.name} is not linear: the denominator of {moving[0].formula} depends on the "
-                "selection. solve(problem) handles it exactly; give it your own constraints as "
-                "functions in `constraints`"
-            )
-    everyone = Columns.one_each(np.arange(len(problem)))
-    program = formulate(problem.rows(), everyone, problem.ids.tolist())
-    model = program.model
-    model.gain.expr = _gain(problem, program.x)
-    for selected, name in ((True, "include"), (False, "exclude")):
-        for person in problem.pins(selected).tolist():
-            model.rule.add((name, person), program.x[person] == int(selected))
-    model.built = Built(problem, fingerprint(model))
-    return model
+    program = problem.program
+    if moving := [band for band in program.bands if not band.linear]:
+        raise InputError(
+            f"{moving[0].name} is not linear: the denominator of {moving[0].rate.formula} depends "
+            "on the selection. solve(problem) handles it exactly; give it your own constraints as "
+            "functions in `constraints`"
+        )
+    everyone = Columns.one_each(np.arange(len(program.choices)))
+    stated = formulate(program.rows, everyone, problem.ids.tolist())
+    stated.model.gain.expr = _gain(program.objective, stated.x)
+    stated.model.built = Built(problem, signature(stated.model))
+    return stated.model
 
 
-def _gain(problem: Problem, x: list[Any]) -> Any:
-    """Σ Δ·x, in a unit that solvers can read. At α = inf, a factor that refuses to be read."""
-    merit = problem.merit
-    if merit.leximin:
+def _gain(objective: Objective, x: list[Any]) -> Any:
+    """Σ Δ·x, in a unit that solvers can read. For leximin, a factor that refuses to be read."""
+    if not objective.additive:
         return NPV_UnaryFunctionExpression((0,), "leximin", _refuse) * pyo.quicksum(x)
-    readable = math.log(0.1) < merit.unit < math.log(1e6)
-    differential = merit.differential(unit=0 if readable else merit.unit - math.log(1e4))
-    return linear(zip(differential.tolist(), x))
+    readable = math.log(READABLE[0]) < objective.log_unit < math.log(READABLE[1])
+    log_unit = 0 if readable else objective.log_unit - math.log(RESCALED)
+    return linear(zip(objective.values(log_unit=log_unit).tolist(), x))
 
 
 def _refuse(_: int) -> float:
@@ -60,13 +61,10 @@ def _refuse(_: int) -> float:
     )
 
 
-def fingerprint(model: Any) -> tuple:
-    """A fingerprint of the parts that `solve` takes from the problem and not from the model."""
+def signature(model: Any) -> bytes:
+    """A hash of the parts that `solve` takes from the problem and not from the model."""
     objectives = list(model.component_data_objects(pyo.Objective, active=True))
-    own = [*objectives, *model.rule.values(), *model.counting.values()]
-    bounds = [
-        variable.bounds + (variable.fixed,)
-        for variable in [*model.count.values(), *model.level.values()]
-    ]
-    text = repr([(str(part.expr), part.active) for part in own])
-    return hashlib.sha256(text.encode()).digest(), int(model.gain.sense), bounds
+    rows = [*model.places.values(), *model.parity.values(), *model.limits.values()]
+    parts = [(str(part.expr), part.active) for part in objectives + rows]
+    levels = [(level.bounds, level.fixed) for level in model.level.values()]
+    return hashlib.sha256(repr((parts, levels, int(model.gain.sense))).encode()).digest()

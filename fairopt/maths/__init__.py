@@ -1,1 +1,1 @@
-"""Welfare, merit and rates: arithmetic that knows nothing of tables, rules or solvers."""
+"""Choices, objectives, rankings and rates: arithmetic that knows nothing of tables or solvers."""

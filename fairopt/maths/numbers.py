@@ -1,10 +1,13 @@
 """Array types, and numbers as they were typed: 0.1 is one tenth."""
 
+from dataclasses import dataclass
 from decimal import MAX_EMAX, MIN_EMIN, Context, Decimal
 from fractions import Fraction
+from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 # NumPy's stubs lose track of dtypes through bincount and the like, so these two only inform.
@@ -26,12 +29,61 @@ def fraction(number: Any) -> Fraction:
     return Fraction(str(number))
 
 
+def frozen(array: NDArray[Any]) -> NDArray[Any]:
+    """A view that cannot be written to."""
+    view = array.view()
+    view.flags.writeable = False
+    return view
+
+
+@dataclass(frozen=True, eq=False)
+class Numbers:
+    """A column of numbers. `typed` holds the originals where a float may have lost digits."""
+
+    values: Floats
+    typed: pd.Series | None = None
+
+    def __post_init__(self) -> None:
+        vars(self)["values"] = frozen(self.values)
+
+    def exact(self, rows: Ints) -> list[Decimal]:
+        source = self.values[rows] if self.typed is None else self.typed.iloc[rows]
+        return list(map(decimal, source.tolist()))
+
+    def only(self, inside: Mask) -> "Numbers":
+        """The same numbers for those `inside`, and 0 for the rest."""
+        typed = None if self.typed is None else self.typed.astype("str").where(inside, "0")
+        return Numbers(np.where(inside, self.values, 0), typed)
+
+    @cached_property
+    def integral(self) -> bool:
+        """Whether these are integers so small that floats add them exactly."""
+        return bool((self.values == np.rint(self.values)).all() and abs(self.values).sum() < 1e13)
+
+
+def marking(positions: Ints, size: int) -> Mask:
+    marks = np.zeros(size, bool)
+    marks[positions] = True
+    return marks
+
+
 def renumber(codes: Ints) -> tuple[Ints, Ints]:
     """The distinct non-negative `codes` in order, and each one's position among them."""
     if len(codes) == 0 or codes.max() > 4 * len(codes):
         return np.unique(codes, return_inverse=True)
     used = np.bincount(codes) > 0
     return np.flatnonzero(used), codes if used.all() else (np.cumsum(used) - 1)[codes]
+
+
+def crossed(one: Ints, other: Ints) -> Ints:
+    """A code for each distinct pair of non-negative codes."""
+    return renumber(one.astype(np.intp, copy=False) * (int(other.max(initial=0)) + 1) + other)[1]
+
+
+def straddling(classes: Ints, marked: Mask) -> Mask:
+    """Whose class has both marked and unmarked members."""
+    inside = np.bincount(classes, marked)
+    return ((inside > 0) & (inside < np.bincount(classes)))[classes]
 
 
 def starts(*columns: NDArray[Any]) -> Mask:

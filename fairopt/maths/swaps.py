@@ -11,8 +11,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fairopt.maths.merit import Merit
-from fairopt.maths.numbers import Ints
+from fairopt.maths.choices import Choices, Utilities
+from fairopt.maths.numbers import Floats, Ints
+from fairopt.maths.objective import welfare_objective
+from fairopt.maths.ranking import Ranking, Tickets
 
 PRECISION = 1e-10  # of 1 + α
 
@@ -31,7 +33,9 @@ def halfway(low: float, high: float) -> float:
 
 
 def swaps(
-    merit: Merit,
+    benefit: Floats,
+    base: Floats,
+    tickets: Tickets,
     number: int,
     low: float,
     high: float,
@@ -43,10 +47,9 @@ def swaps(
     """
 
     def ranks(people: Ints, alpha: float) -> Ints:
-        some = Merit(
-            merit.benefit[people], merit.base[people], alpha, lambda i: merit.tickets(people[i])
-        )
-        return np.argsort(some.order(np.arange(len(people))))
+        some = Utilities(Choices.one_each(len(people)), benefit[people], base[people])
+        ranking = Ranking(welfare_objective(some, alpha), lambda i: tickets(people[i]))
+        return np.argsort(ranking.order(np.arange(len(people))))
 
     def between(
         people: Ints, number: int, low: float, high: float, first: Ints, last: Ints
@@ -65,5 +68,5 @@ def swaps(
         yield from between(people, number, low, middle, first, centre)
         yield from between(people, number, middle, high, centre, last)
 
-    everyone = np.arange(len(merit))
+    everyone = np.arange(len(benefit))
     return between(everyone, number, low, high, ranks(everyone, low), ranks(everyone, high))

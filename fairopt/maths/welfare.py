@@ -5,15 +5,15 @@ base b to a + b. The differential Δ is the difference of the two worths.
 """
 
 import math
-from decimal import MAX_EMAX, MIN_EMIN, Context, Decimal
+from decimal import MAX_EMAX, MIN_EMIN, Context, Decimal, localcontext
 from functools import lru_cache
 
 import numpy as np
 
+from fairopt import tuning
 from fairopt.maths.numbers import EXACT, Floats, decimal
 
-# The digits of a worth. Cancellation in Δ takes 16 when α is next to 1, and log(b / a) more.
-WORTH = Context(prec=80, Emax=MAX_EMAX, Emin=MIN_EMIN)
+WORTH = Context(prec=tuning.WORTH_DIGITS, Emax=MAX_EMAX, Emin=MIN_EMIN)
 
 
 def utility_if_selected(benefit: Floats, base: Floats) -> Floats:
@@ -26,11 +26,9 @@ def utility_if_selected(benefit: Floats, base: Floats) -> Floats:
 
 
 def log_differential(benefit: Floats, base: Floats, alpha: float) -> Floats:
-    """log |Δ| at a finite α. It neither overflows nor cancels; the sign of Δ is the benefit's."""
+    """log |Δ| for 0 < α < inf. It neither overflows nor cancels; the sign of Δ is the benefit's."""
     t = 1 - alpha
     with np.errstate(all="ignore"):
-        if alpha == 0:
-            return np.log(np.abs(benefit))
         after = utility_if_selected(benefit, base)
         low = np.minimum(base, after)
         size = np.abs(benefit)
@@ -52,7 +50,7 @@ def log_differential(benefit: Floats, base: Floats, alpha: float) -> Floats:
 
 @lru_cache(maxsize=1 << 16)
 def worth(utility: Decimal, alpha: float) -> Decimal:
-    """What one utility adds to welfare at a finite α, to 80 digits."""
+    """What one utility adds to welfare at a finite α."""
     if alpha == 0:
         return utility
     if alpha == 1:
@@ -61,12 +59,20 @@ def worth(utility: Decimal, alpha: float) -> Decimal:
     return WORTH.divide(WORTH.power(utility, t), t)
 
 
-def utility_worth(value: Decimal, alpha: float) -> Decimal | None:
-    """The utility that has this worth; None if no utility has."""
+def break_even(surplus: dict[Decimal, int], alpha: float) -> Decimal | None:
+    """The utility for one more person that cancels a surplus of people at other utilities.
+
+    The surplus has the lowest utility first. None if no utility would do.
+    """
+    if math.isinf(alpha):
+        lowest, people = next(iter(surplus.items()))
+        return lowest if people < 0 else None
+    with localcontext(EXACT):
+        owed = -sum((people * worth(u, alpha) for u, people in surplus.items()), Decimal(0))
+        t = 1 - decimal(alpha)
     if alpha in (0, 1):
-        return WORTH.exp(value) if alpha else value
-    t = EXACT.subtract(1, decimal(alpha))
-    power = WORTH.multiply(value, t)
+        return WORTH.exp(owed) if alpha else owed
+    power = WORTH.multiply(owed, t)
     return WORTH.power(power, WORTH.divide(1, t)) if power > 0 else None
 
 

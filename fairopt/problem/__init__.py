@@ -1,1 +1,1 @@
-"""The problem, its rules, and a selection checked against them."""
+"""A problem, the binary program that it makes, and a selection checked against it."""

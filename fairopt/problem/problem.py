@@ -3,31 +3,40 @@
 import os
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from copy import copy
 from dataclasses import replace
 from functools import cached_property
-from typing import Any, cast
+from typing import Any, Protocol, TypeAlias, Unpack
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
 from fairopt.errors import Fault, Faults, InputError, nearest, some
-from fairopt.maths.merit import Merit
-from fairopt.maths.numbers import EXACT, Floats, Ints, Mask, decimal
+from fairopt.inputs.labels import Labels
+from fairopt.inputs.spec import several
+from fairopt.inputs.table import MOST_ROWS, Table
+from fairopt.inputs.tickets import Lottery
+from fairopt.maths.choices import Choices, Utilities
+from fairopt.maths.numbers import EXACT, Floats, Ints, Mask, Numbers, decimal, frozen, marking
+from fairopt.maths.objective import Objective, welfare_objective
+from fairopt.maths.ranking import Ranking
 from fairopt.maths.rates import RATES, Confusion, Rate
-from fairopt.problem.band import Band, Span
-from fairopt.problem.custom import CustomRule, apply_function
-from fairopt.problem.labels import Labels
-from fairopt.problem.limit import Limit
-from fairopt.problem.parity import ParityRule
-from fairopt.problem.rows import Numbers, Pick, Rows
-from fairopt.problem.rule import Pins, Places, Rule
-from fairopt.problem.settings import Settings, salvage
-from fairopt.problem.spec import several
-from fairopt.problem.table import MOST_ROWS, Table
-from fairopt.problem.tickets import Lottery
+from fairopt.problem.program import BinaryProgram
+from fairopt.problem.settings import Keys, Settings, salvage, showing_keys
+from fairopt.rules.custom import CustomRule, apply_function
+from fairopt.rules.parity import Parity, ParityRule
+from fairopt.rules.places import Pins, Places
+from fairopt.rules.rule import Constraint, Rule
+from fairopt.rules.tally import Pick
 from fairopt.summary import count
+
+
+class ArrowTable(Protocol):
+    def __arrow_c_stream__(self, requested_schema: Any = None) -> object: ...
+
+
+Candidates: TypeAlias = pd.DataFrame | ArrowTable | Sequence[Mapping[str, Any]] | Table
+RULE_KEYS = {"select", "parity", "constraints", "include", "exclude"}
 
 
 class Problem:
@@ -37,33 +46,47 @@ class Problem:
     of an instance file, and each reads back as an attribute.
     """
 
+    id: str | int | None
+    benefit: str | int
+    base: str | float | None
+    base_offset: float
+    group: str | tuple[str, ...] | None
+    qualified: str | None
+    select: int | str | Mapping[str, int | str]
+    alpha: float
+    parity: tuple[Parity, ...]
+    constraints: tuple[Any, ...]
+    include: tuple[Any, ...]
+    exclude: tuple[Any, ...]
+    decimal: str | None
+
     settings: Settings
     table: Table
-    ids: pd.Index
-    lottery: Lottery
-    merit: Merit
     groups: Labels | None
     chances: Numbers | None
+    utilities: Utilities
     rules: tuple[Rule, ...]
+    objective: Objective
+    lottery: Lottery
+    _ids: pd.Index
 
-    def __init__(
-        self, /, candidates: pd.DataFrame | Sequence[Mapping] | Table, **keys: Any
-    ) -> None:
+    @showing_keys
+    def __init__(self, /, candidates: Candidates, **keys: Unpack[Keys]) -> None:
         faults, own = Faults(), vars(self)
-        settings, positions = salvage(keys, faults)
+        settings, positions = salvage(dict(keys), faults)
+        own.update(dict(settings), settings=settings, _ids=None, groups=None, chances=None)
         with faults.at("candidates"):
-            own.update(settings=settings, table=_table(candidates).view(settings.decimal))
+            own["table"] = _table(candidates).view(settings.decimal)
         if "table" not in own:
             raise InputError(*faults)
         table = self.table
-        own.update(ids=None, groups=None, chances=None)
         benefit = base = None
         with faults.at("id"):
-            own["ids"] = table.ids(settings.id)
+            own["_ids"] = table.ids(settings.id)
         with faults.at("benefit"):
             benefit = table.numbers(settings.benefit).values
         with faults.at("base"):
-            base = self._base()
+            base = frozen(self._base())
             self._check_utilities(benefit, base)
         with faults.at("group"):
             own["groups"] = None if settings.group is None else table.groups(settings.group)
@@ -74,13 +97,26 @@ class Problem:
         faults.raise_any()
         assert benefit is not None and base is not None
         named = table.indexed or settings.id is not None or table.has("id")
-        own["lottery"] = Lottery(self.ids, None if named else table, settings.seed)
-        own["merit"] = Merit(benefit, base, settings.alpha, self.lottery)
+        own["lottery"] = Lottery(self._ids, None if named else table, settings.seed)
+        own["utilities"] = Utilities(Choices.one_each(len(table)), benefit, base)
+        own["objective"] = welfare_objective(self.utilities, settings.alpha)
+
+    @property
+    def ids(self) -> pd.Index:
+        return self._ids.view()
 
     @property
     def seed(self) -> int:
         """The seed that was given, or else the one that the ids give."""
         return self.lottery.seed
+
+    @property
+    def program(self) -> BinaryProgram:
+        return BinaryProgram(self.utilities.choices, self.rules, self.objective, self.lottery)
+
+    @property
+    def ranking(self) -> Ranking:
+        return Ranking(self.objective, self.lottery)
 
     def _base(self) -> Floats:
         settings, table = self.settings, self.table
@@ -99,7 +135,7 @@ class Problem:
             return values
         # Added as decimals, so that equal utilities stay equal.
         offset = float(settings.base_offset)
-        if Numbers(np.append(values, offset)).whole:
+        if Numbers(np.append(values, offset)).integral:
             return values + offset
         distinct, position = np.unique(values, return_inverse=True)
         sums = [EXACT.add(decimal(value), decimal(offset)) for value in distinct.tolist()]
@@ -127,18 +163,18 @@ class Problem:
                 yield parity.apply(("parity", i), table, settings.group, settings.qualified)
         for i, constraint in zip(positions["constraints"], settings.constraints):
             with faults.at(*(key := ("constraints", i))):
-                if isinstance(constraint, Limit):
+                if isinstance(constraint, Constraint):
                     yield constraint.apply(key, table)
                 elif isinstance(constraint, CustomRule):
                     yield replace(constraint, key=key)
-                elif self.ids is not None:
+                elif self._ids is not None:
                     yield apply_function(constraint, key, self.candidates.set_axis(self.ids))
         named = {}
         for name in ("include", "exclude"):
             with faults.at(name):
-                if self.ids is not None and (ids := getattr(settings, name)):
+                if self._ids is not None and (ids := getattr(settings, name)):
                     named[name] = np.flatnonzero(self.mask(self.locate(ids)))
-                    yield Pins(name, (name,), named[name], name == "include")
+                    yield Pins(name, (name,), frozen(named[name]), name == "include", len(table))
         if len(named) == 2 and len(both := np.intersect1d(named["include"], named["exclude"])):
             faults.append(Fault(f"also in include: {some(self.ids[both])}", ("exclude",)))
 
@@ -159,13 +195,11 @@ class Problem:
         return rows
 
     def mask(self, people: Ints) -> Mask:
-        selected = np.zeros(len(self), bool)
-        selected[people] = True
-        return selected
+        return marking(people, len(self))
 
     def pins(self, selected: bool) -> Ints:
         """Those whom `include` names, or `exclude`."""
-        named = [r.people for r in self.rules if isinstance(r, Pins) and r.selected == selected]
+        named = [r.named for r in self.rules if isinstance(r, Pins) and r.selected == selected]
         return named[0] if named else np.arange(0)
 
     @property
@@ -180,12 +214,12 @@ class Problem:
 
     @property
     def places(self) -> Places:
-        return cast(Places, self.rules[0])
+        return next(rule for rule in self.rules if isinstance(rule, Places))
 
-    def rows(self, spans: Mapping[Band, Span] = {}, near: Mask | None = None) -> list[Rows]:
-        """Every rule's rows, with some parity bands confined to `spans` of levels."""
-        every = (r.rows(spans, near) if isinstance(r, ParityRule) else r.rows() for r in self.rules)
-        return [rows for families in every for rows in families]
+    @property
+    def side_rules(self) -> list[Rule]:
+        """Every rule but the number of places: those that greedy does not heed."""
+        return [rule for rule in self.rules if rule is not self.places]
 
     @property
     def parity_rules(self) -> list[ParityRule]:
@@ -194,13 +228,13 @@ class Problem:
     @property
     def rates(self) -> list[Rate]:
         """The selection rate, then those that parity rules compare."""
-        compared = [band.rate for rule in self.parity_rules for band in rule.bands]
+        compared = [rate for rule in self.parity_rules for rate in rule.rates]
         return list(dict.fromkeys([RATES["selection_rate"], *compared]))
 
     @property
     def groupings(self) -> list[Labels]:
         """The groups of `group`, then those of the parity rules."""
-        every = [self.groups, *(rule.bands[0].counter.groups for rule in self.parity_rules)]
+        every = [self.groups, *(rule.groups for rule in self.parity_rules)]
         return list({groups.title: groups for groups in every if groups}.values())
 
     @property
@@ -209,12 +243,12 @@ class Problem:
 
     def confusion(self, groups: Labels, pick: Pick) -> Confusion:
         """Each group's TP, FP, FN and TN in floats. Without `qualified`, everyone is."""
-        codes = groups.codes[pick.people]
+        codes = groups.codes[pick.choices]
         qualified = groups.sizes
         both = selected = np.bincount(codes, minlength=len(groups))
         if self.chances:
             qualified = np.bincount(groups.codes, self.chances.values, len(groups))
-            both = np.bincount(codes, self.chances.values[pick.people], len(groups))
+            both = np.bincount(codes, self.chances.values[pick.choices], len(groups))
         return Confusion.of(groups.sizes, qualified, selected, both)
 
     @cached_property
@@ -226,20 +260,16 @@ class Problem:
         """A copy of the table, with numbers where a file had numbers."""
         return self.table.typed(keep=[self.settings.id or "id"])
 
-    def replace(self, /, **changes: Any) -> "Problem":
+    @showing_keys
+    def replace(self, *, candidates: Candidates | None = None, **keys: Unpack[Keys]) -> "Problem":
         """The same problem with other values for some keywords."""
-        candidates = changes.pop("candidates", self.table)
-        other = Problem(candidates, **self.settings.keys_given() | changes)
-        if candidates is self.table and not changes.keys() & {"id", "seed", "decimal"}:
-            # These remember the tickets and the differentials.
-            same = changes.keys() <= {"select", "parity", "constraints", "include", "exclude"}
-            merit = self.merit if same else other.merit.with_tickets(self.lottery)
-            vars(other).update(lottery=self.lottery, merit=merit)
-        return other
-
-    def with_merit(self, merit: Merit) -> "Problem":
-        other = copy(self)
-        vars(other)["merit"] = merit
+        given: Any = self.settings.keys_given() | keys
+        other = Problem(self.table if candidates is None else candidates, **given)
+        # The lottery and the objective remember what they have worked out.
+        if candidates is None and not keys.keys() & {"id", "seed", "decimal"}:
+            vars(other)["lottery"] = self.lottery
+        if candidates is None and keys.keys() <= RULE_KEYS:
+            vars(other).update(utilities=self.utilities, objective=self.objective)
         return other
 
     def without(self, *rules: Rule) -> "Problem":
@@ -255,16 +285,14 @@ class Problem:
     def __len__(self) -> int:
         return len(self.table)
 
-    def __getattr__(self, name: str) -> Any:
-        if name in Settings.model_fields:
-            return getattr(self.settings, name)
-        raise AttributeError(f"a Problem has no attribute {name!r}")
-
     def __setattr__(self, name: str, value: Any) -> None:
         raise AttributeError(f"a Problem cannot change; call problem.replace({name}=...)")
 
+    def __delattr__(self, name: str) -> None:
+        self.__setattr__(name, None)
+
     def __repr__(self) -> str:
-        rules = "; ".join(rule.name for rule in self.rules[1:]) or "none"
+        rules = "; ".join(rule.name for rule in self.side_rules) or "none"
         settings = f"select {self.select}, alpha {self.alpha:g}"
         return f"Problem({len(self):,} candidates, {settings}, rules: {rules})"
 

@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fairopt.problem.labels import Labels
+from fairopt.inputs.labels import Labels
+from fairopt.inputs.spec import Spec
 from fairopt.problem.problem import Problem
-from fairopt.problem.spec import Spec
+from fairopt.rules.rule import Rule
 
 FORMAT = 2
 # What a refill keeps of each earlier round.
@@ -27,7 +28,7 @@ def record(problem: Problem) -> dict[str, Any]:
         "format": FORMAT,
         "settings": as_keys(problem.settings),
         "seed": problem.seed,
-        "inputs_sha256": fingerprint(problem),
+        "inputs_sha256": inputs_hash(problem),
         "versions": versions(),
     }
 
@@ -42,17 +43,21 @@ def as_keys(value: Any) -> Any:
     """Settings as an instance file would give them. A rule in Python is only named."""
     if isinstance(value, Spec):
         fields = type(value).model_fields
-        return {key: as_keys(item) for key, item in value if item != fields[key].default}
+        return {
+            key: as_keys(item)
+            for key, item in value
+            if item != fields[key].get_default(call_default_factory=True)
+        }
     if isinstance(value, dict):
         return {key: as_keys(item) for key, item in value.items()}
     if isinstance(value, tuple):
         return list(map(as_keys, value))
-    if callable(value) or hasattr(value, "family"):
+    if callable(value) or isinstance(value, Rule):
         return {"python": getattr(value, "__name__", "model")}
     return value
 
 
-def fingerprint(problem: Problem) -> str:
+def inputs_hash(problem: Problem) -> str:
     """SHA-256 of the ids and the columns in use, whatever the row order or the file's format."""
 
     def lines(texts: pd.Index | list[str]) -> bytes:

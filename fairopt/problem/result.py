@@ -9,13 +9,13 @@ from typing import Any, Literal, NamedTuple, get_args
 import numpy as np
 import pandas as pd
 
+from fairopt.inputs.labels import Labels
 from fairopt.maths import welfare
-from fairopt.maths.numbers import Ints, Mask
-from fairopt.problem.labels import Labels
+from fairopt.maths.numbers import Ints, Mask, straddling
 from fairopt.problem.problem import Problem
 from fairopt.problem.record import DECISION, record
-from fairopt.problem.rows import Pick
-from fairopt.problem.rule import Check
+from fairopt.rules.rule import Check
+from fairopt.rules.tally import Pick
 from fairopt.summary import Part, Summary, Titled, cell, count, plain
 
 Status = Literal["optimal", "stopped", "ranked", "given"]
@@ -66,31 +66,31 @@ class Result(Summary):
     @cached_property
     def selected(self) -> pd.Index:
         """The ids of the selected, in the order of the table."""
-        return self.problem.ids[self.pick.people]
+        return self.problem.ids[self.pick.choices]
 
     @cached_property
     def gain(self) -> float:
         """The rise in welfare over selecting nobody."""
-        return self.problem.merit.gain(self.mask)
+        return self.problem.objective.gain(self.mask)
 
     @cached_property
     def welfare(self) -> float:
-        return welfare.welfare(self.problem.merit.utility(self.mask), self.problem.alpha)
+        return welfare.welfare(self.problem.utilities.under(self.mask), self.problem.alpha)
 
     @cached_property
     def equivalent_utility(self) -> float:
         """The utility that, given to everyone, has the same welfare."""
-        utility = self.problem.merit.utility(self.mask)
+        utility = self.problem.utilities.under(self.mask)
         return welfare.equivalent_utility(utility, self.problem.alpha)
 
     @cached_property
     def benefit(self) -> float:
-        return float(self.problem.merit.benefit[self.pick.people].sum())
+        return float(self.problem.utilities.benefit[self.pick.choices].sum())
 
     @cached_property
     def harmed(self) -> int:
         """How many of the selected have a negative benefit."""
-        return int((self.problem.merit.benefit[self.pick.people] < 0).sum())
+        return int((self.problem.utilities.benefit[self.pick.choices] < 0).sum())
 
     @cached_property
     def verdicts(self) -> list[Check]:
@@ -114,7 +114,7 @@ class Result(Summary):
     @cached_property
     def _ties(self) -> Ties:
         found = self.find_ties() if self.find_ties else Ties(np.arange(0), True)
-        return found._replace(people=self.problem.merit.order(found.people))
+        return found._replace(people=self.problem.ranking.order(found.people))
 
     @property
     def tied(self) -> Ints:
@@ -129,27 +129,27 @@ class Result(Summary):
     @property
     def ties(self) -> pd.DataFrame:
         """A row for each person who won (`selected`) or lost a place by lottery."""
-        return self.describe(self.tied).assign(ticket=self.problem.merit.tickets(self.tied))
+        return self.describe(self.tied).assign(ticket=self.problem.lottery(self.tied))
 
     def describe(self, people: Ints) -> pd.DataFrame:
         """A row for each of `people`. Leximin has no differential that a float can hold."""
-        merit, groups = self.problem.merit, self.problem.groups
+        utilities, groups = self.problem.utilities, self.problem.groups
         columns: dict[str, Any] = {}
         if groups:
             names = groups.names if groups.names.nlevels == 1 else pd.Index(groups.text)
             columns["group"] = names[groups.codes[people]]
-        columns |= {"benefit": merit.benefit[people], "base": merit.base[people]}
-        columns["differential"] = math.nan if merit.leximin else merit.differential(people)
+        columns |= {"benefit": utilities.benefit[people], "base": utilities.base[people]}
+        columns["differential"] = self.problem.objective.values(people)
         return pd.DataFrame(columns | {"selected": self.mask[people]}, self.problem.ids[people])
 
     @cached_property
     def table(self) -> pd.DataFrame:
         """A row a person, in the order of the table. The excluded have no rank."""
-        everyone, merit = np.arange(len(self.mask)), self.problem.merit
-        place, order = np.zeros_like(everyone), merit.order(self.problem.competing)
+        everyone = np.arange(len(self.mask))
+        place, order = np.zeros_like(everyone), self.problem.ranking.order(self.problem.competing)
         place[order] = everyone[: len(order)] + 1
         rank = pd.arrays.IntegerArray(place, place == 0)
-        utility, lottery = merit.utility(self.mask), self.problem.mask(self.tied)
+        utility, lottery = self.problem.utilities.under(self.mask), self.problem.mask(self.tied)
         return self.describe(everyone).assign(rank=rank, utility=utility, lottery=lottery)
 
     @cached_property
@@ -158,7 +158,7 @@ class Result(Summary):
 
     def tabulate(self, groups: Labels) -> pd.DataFrame:
         """A row a group: its size, its places, the rates that rules compare, and its benefit."""
-        people, benefit = self.pick.people, self.problem.merit.benefit[self.pick.people]
+        people, benefit = self.pick.choices, self.problem.utilities.benefit[self.pick.choices]
         confusion, codes = self.problem.confusion(groups, self.pick), groups.codes[people]
         frame = pd.DataFrame({"candidates": groups.sizes}, groups.names)
         frame["selected"] = np.bincount(codes, minlength=len(groups))
@@ -176,13 +176,13 @@ class Result(Summary):
             "ranked": "Ranked by greedy",
             "given": "As given",
         }[self.status]
-        number = f"{len(self.pick.people):,} of {len(self.mask):,}"
+        number = f"{len(self.pick.choices):,} of {len(self.mask):,}"
         return f"{proof}: {number} selected at alpha {self.problem.alpha:g}."
 
     def remarks(self) -> Iterator[str]:
         if self.broken:
             yield f"It breaks: {'; '.join(self.broken)}."
-        if self.status == "optimal" and not self.mask.any() and self.problem.rules[1:]:
+        if self.status == "optimal" and not self.mask.any() and self.problem.side_rules:
             yield "Nobody is selected: every list that would add to welfare breaks a rule."
         if self.harmed:
             yield f"Selection harms {self.harmed:,} of the selected: their benefit is negative."
@@ -203,8 +203,11 @@ class Result(Summary):
         yield self.headline()
         yield f"Gain {cell(self.gain)}; equivalent utility {cell(self.equivalent_utility)}."
         yield from self.remarks()
-        if len(people := self.pick.people):
-            listed = self.describe(self.problem.merit.leaders(people, 120)).drop(columns="selected")
+        if len(people := self.pick.choices):
+            ranking = self.problem.ranking
+            listed = self.describe(ranking.order(ranking.best(people, 120))).drop(
+                columns="selected"
+            )
             yield Titled("Selected, in order of differential", listed.dropna(axis=1), len(people))
         if len(self.tied):
             yield Titled(
@@ -231,36 +234,22 @@ class Result(Summary):
         return {"ties": {"won": tied[won], "lost": tied[~won]}} | self.fields("ties_complete")
 
 
-def straddling(classes: Ints, selected: Mask) -> Mask:
-    """Whose class has both selected and unselected people."""
-    inside = np.bincount(classes, selected)
-    return ((inside > 0) & (inside < np.bincount(classes)))[classes]
-
-
-def ranked(problem: Problem, taken: Ints, free: Ints) -> Mask:
-    """`taken`, and then the best of `free` for as long as they gain or places must be filled."""
-    places, merit = problem.places, problem.merit
-    number = places.least
-    if places.most > number:
-        idle = free[merit.benefit[free] == 0]
-        wanted = (merit.benefit[free] > 0).sum() + (merit.tickets(idle) < 0).sum()
-        number = np.clip(len(taken) + wanted, number, places.most)
-    selected = problem.mask(merit.best(free, number - len(taken)))
-    selected[taken] = True
-    return selected
+def ranked(problem: Problem, among: Ints) -> Mask:
+    """The best of those `among` whom it chooses, heeding the number of places alone."""
+    return problem.mask(problem.ranking.greedy(among, problem.places.least, problem.places.most))
 
 
 def greedy(problem: Problem) -> Result:
     """Select the largest differentials, heeding `select` alone. `broken` names the rules broken."""
-    mask = ranked(problem, np.arange(0), np.arange(len(problem)))
+    mask = ranked(problem, np.arange(len(problem)))
     return Result(problem, mask, "ranked", find_ties=partial(_ranking_ties, problem, mask))
 
 
 def _ranking_ties(problem: Problem, mask: Mask) -> Ties:
     """The equals at the cut-off, and those with no benefit if there is room to add or drop one."""
-    merit, places, number = problem.merit, problem.places, mask.sum()
-    near = np.flatnonzero(abs(merit.key - merit.key[mask].min(initial=np.inf)) <= merit.noise)
-    tied = problem.mask(near[straddling(merit.classes(near), mask[near])])
-    if number < places.most and not (merit.benefit[mask] < 0).any():
-        tied |= (merit.benefit == 0) & ~mask
+    objective, key = problem.objective, problem.objective.key
+    near = np.flatnonzero(abs(key - key[mask].min(initial=np.inf)) <= objective.noise)
+    tied = problem.mask(near[straddling(objective.classes(near), mask[near])])
+    if mask.sum() < problem.places.most and not (objective.sign[mask] < 0).any():
+        tied |= (objective.sign == 0) & ~mask
     return Ties(np.flatnonzero(tied), True)

@@ -1,18 +1,21 @@
 """The keywords of `Problem`, which are also the keys of an instance file."""
 
 import math
-from collections.abc import Mapping
+import pkgutil
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
-from typing import Annotated, Any, Literal
+from functools import cache
+from importlib import import_module
+from inspect import Parameter, signature
+from typing import Annotated, Any, Literal, TypedDict, TypeVar
 
 from pydantic import BeforeValidator, Field, PlainValidator, WrapValidator
 
+from fairopt import rules
 from fairopt.errors import Faults, InputError
-from fairopt.problem.custom import CustomRule
-from fairopt.problem.limit import Limit
-from fairopt.problem.parity import Parity
-from fairopt.problem.spec import (
+from fairopt.inputs.spec import (
     Alpha,
+    Frozen,
     Ids,
     Name,
     Names,
@@ -25,6 +28,10 @@ from fairopt.problem.spec import (
     share,
     show,
 )
+from fairopt.rules.custom import CustomRule
+from fairopt.rules.limit import Limit
+from fairopt.rules.parity import Parity
+from fairopt.rules.rule import Constraint
 
 
 def _places(value: Any) -> int | str:
@@ -44,7 +51,7 @@ class PlacesBetween(Spec):
 
 def _select(value: Any) -> Any:
     if isinstance(value, Mapping):
-        return PlacesBetween(**{str(key): end for key, end in value.items()}).keys_given()
+        return Frozen(PlacesBetween(**{str(key): end for key, end in value.items()}).keys_given())
     return _places(value)
 
 
@@ -58,8 +65,25 @@ def _base(value: Any) -> Any:
         raise
 
 
+@cache
+def _import_rules() -> None:
+    for module in pkgutil.iter_modules(rules.__path__):
+        import_module(f"{rules.__name__}.{module.name}")
+
+
+def kinds_of_constraint() -> dict[str, type[Constraint]]:
+    """Those other than `Limit`, by keyword. A file in fairopt/rules/ needs no registering."""
+    _import_rules()
+    return {kind.keyword: kind for kind in Constraint.__subclasses__() if kind.keyword}
+
+
 def _constraint(value: Any, as_limit: Any) -> Any:
-    return value if callable(value) or isinstance(value, CustomRule) else as_limit(value)
+    if callable(value) or isinstance(value, Constraint | CustomRule):
+        return value
+    for keyword, kind in kinds_of_constraint().items():
+        if isinstance(value, Mapping) and keyword in value:
+            return kind(**{str(key): item for key, item in value.items()})
+    return as_limit(value)
 
 
 Select = Annotated[Any, PlainValidator(_select), json_types("integer", "string", "object")]
@@ -73,20 +97,30 @@ Constraints = Annotated[
 class Settings(Spec):
     """Everything about a problem but its candidates."""
 
-    id: Name | None = Field(None, description="The column of ids. Default: id, or the row number.")
-    benefit: Name = Field("benefit", description="The column of what selection adds to utility.")
-    base: Base | None = Field(None, description="Utility if not selected: a column or a number.")
-    base_offset: Number = Field(0, description="Added to every base.")
-    group: Names = Field(None, description="The column of groups, or columns to cross.")
-    qualified: Name | None = Field(None, description="A column of 0/1, yes/no or probabilities.")
+    id: Name | None = Field(
+        default=None, description="The column of ids. Default: id, or the row number."
+    )
+    benefit: Name = Field(
+        default="benefit", description="The column of what selection adds to utility."
+    )
+    base: Base | None = Field(
+        default=None, description="Utility if not selected: a column or a number."
+    )
+    base_offset: Number = Field(default=0, description="Added to every base.")
+    group: Names = Field(default=None, description="The column of groups, or columns to cross.")
+    qualified: Name | None = Field(
+        default=None, description="A column of 0/1, yes/no or probabilities."
+    )
     select: Select = Field(description="How many to select: 250, 25%, or {min: 0, max: 250}.")
     alpha: Alpha = Field(description="Priority for the worse off, from 0 (none) to inf (leximin).")
-    seed: Whole | None = Field(None, description="For the lottery. Default: from all the ids.")
-    parity: Parities = Field((), description="Rates to keep alike across groups.")
-    constraints: Constraints = Field((), description="Budgets, quotas and standards.")
-    include: Ids = Field((), description="Ids that must be selected.")
-    exclude: Ids = Field((), description="Ids that must not be selected.")
-    decimal: Literal[".", ","] | None = Field(None, description="The table's decimal mark.")
+    seed: Whole | None = Field(
+        default=None, description="For the lottery. Default: from all the ids."
+    )
+    parity: Parities = Field(default=(), description="Rates to keep alike across groups.")
+    constraints: Constraints = Field(default=(), description="Budgets, quotas and standards.")
+    include: Ids = Field(default=(), description="Ids that must be selected.")
+    exclude: Ids = Field(default=(), description="Ids that must not be selected.")
+    decimal: Literal[".", ","] | None = Field(default=None, description="The table's decimal mark.")
 
     def places(self, candidates: int) -> tuple[int, int]:
         """The least and the most to select. A share rounds down, but a least share rounds up."""
@@ -108,6 +142,43 @@ class Settings(Spec):
         return least, min(most, candidates)
 
 
+AnyConstraint = Constraint | CustomRule | Mapping[str, Any] | Callable[..., Any]
+
+
+class Keys(TypedDict, total=False):
+    """The same keys as `Settings`, with the types that a caller may give."""
+
+    id: str | int | None
+    benefit: str | int
+    base: str | float | None
+    base_offset: float | str
+    group: str | Sequence[str] | None
+    qualified: str | None
+    select: int | str | Mapping[str, int | str]
+    alpha: float | str
+    seed: int | None
+    parity: Parity | Mapping[str, Any] | Sequence[Parity | Mapping[str, Any]]
+    constraints: AnyConstraint | Sequence[AnyConstraint]
+    include: Iterable[Any] | int
+    exclude: Iterable[Any] | int
+    decimal: Literal[".", ","] | None
+
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def showing_keys(function: Function) -> Function:
+    """Spell out a function's `**keys` in its signature, for `help` and for notebooks."""
+    own = signature(function)
+    keys = [
+        Parameter(name, Parameter.KEYWORD_ONLY, default=..., annotation=kind)
+        for name, kind in Keys.__annotations__.items()
+    ]
+    others = [p for p in own.parameters.values() if p.kind != Parameter.VAR_KEYWORD]
+    vars(function)["__signature__"] = own.replace(parameters=[*others, *keys])
+    return function
+
+
 def salvage(keys: dict[str, Any], faults: Faults) -> tuple[Settings, dict[str, list[int]]]:
     """The valid settings among `keys`, so that the data can be checked in the same pass.
 
@@ -125,12 +196,12 @@ def salvage(keys: dict[str, Any], faults: Faults) -> tuple[Settings, dict[str, l
     }
     kept = {}
     for name in ("parity", "constraints"):
-        rules = {
+        usable = {
             i: _stand_in(name, rule) if (name, i) in wrong else rule
             for i, rule in enumerate(keys.get(name, ()))
         }
-        kept[name] = [i for i, rule in rules.items() if rule is not None]
-        valid[name] = [rules[i] for i in kept[name]]
+        kept[name] = [i for i, rule in usable.items() if rule is not None]
+        valid[name] = [usable[i] for i in kept[name]]
     return Settings(**{"select": 0, "alpha": 0} | valid), kept
 
 

@@ -1,1 +1,1 @@
-"""Reducing a problem, solving it with HiGHS, and proving the answer."""
+"""The solver. Start at optimize.py; docs/proof.md explains why each step is valid."""

@@ -8,16 +8,18 @@ import numpy as np
 import pyomo.core as pyo
 from pyomo.repn import generate_standard_repn
 
+from fairopt import tuning
 from fairopt.errors import InputError, StoppedError
-from fairopt.formulation.model import Built, fingerprint
-from fairopt.formulation.program import Columns
+from fairopt.formulation.formulate import Columns
+from fairopt.formulation.model import BUILT_IN, Built, signature
 from fairopt.maths.numbers import Floats
-from fairopt.problem.custom import CustomRule, read
 from fairopt.problem.problem import Problem
 from fairopt.problem.result import Result
-from fairopt.problem.rows import Pick, Rows, Unknowns
-from fairopt.solving.core import Core
-from fairopt.solving.watch import Watch
+from fairopt.rules.custom import CustomRule, read
+from fairopt.rules.rows import Rows, Unknowns
+from fairopt.rules.tally import Pick
+from fairopt.solving.exact.model import ExactModel
+from fairopt.solving.monitor import Limits, Monitor
 
 READABLE = (pyo.Var, pyo.Constraint, pyo.Objective, pyo.Block, pyo.Expression, pyo.Suffix)
 PASSIVE = (pyo.Param, pyo.Set, pyo.SetOf, pyo.RangeSet, pyo.BuildAction, pyo.BuildCheck)
@@ -30,10 +32,7 @@ class Extension:
         self._base = _built_from(model)
         self._x = list(model.x.values())
         _check_bounds(model)
-        ours = {
-            id(component)
-            for component in (model.x, model.count, model.level, model.rule, model.counting)
-        }
+        ours = {id(getattr(model, name)) for name in BUILT_IN}
         variables = model.component_data_objects(pyo.Var)
         self._unknowns = _unknowns([v for v in variables if id(v.parent_component()) not in ours])
         self._added = {
@@ -67,8 +66,12 @@ class Extension:
     def _witness(self, pick: Pick) -> Floats | None:
         """Values of the user's own variables under which a selection meets their constraints."""
         assert self._linked
-        core = Core([self._linked], Columns.one_each(np.arange(0), pick), Watch(self._base))
-        return core.unknowns[self._unknowns] if core.maximize(np.zeros(0)) else None
+        columns, monitor = (
+            Columns.one_each(np.arange(0), pick),
+            Monitor(self._base.program, Limits()),
+        )
+        model = ExactModel([self._linked], columns, monitor)
+        return model.unknowns[self._unknowns] if model.maximize(np.zeros(0)) else None
 
     def load(self, result: Result) -> Result:
         for variable, selected in zip(self._x, result.mask.tolist()):
@@ -88,11 +91,12 @@ class Extension:
 
 
 def _holds(constraint: Any) -> bool:
-    """Whether the variables' values meet it, to a millionth of the terms that they add up."""
+    """Whether the variables' values meet it, to a small share of the terms that they add up."""
     lower, body, upper = constraint.to_bounded_expression(True)
     repn = generate_standard_repn(body, quadratic=False)
     terms = [repn.constant, *(w * v.value for w, v in zip(repn.linear_coefs, repn.linear_vars))]
-    slack = 1e-6 * (sum(map(abs, terms)) + min(map(abs, repn.linear_coefs), default=0))
+    size = sum(map(abs, terms)) + min(map(abs, repn.linear_coefs), default=0)
+    slack = tuning.USER_FEASIBILITY * size
     value = math.fsum(terms)
     return (lower is None or value >= lower - slack) and (upper is None or value <= upper + slack)
 
@@ -112,12 +116,13 @@ def _built_from(model: Any) -> Problem:
     if not isinstance(built, Built):
         raise InputError("solve takes a Problem, or a model that build_model made")
     if (
-        not all(hasattr(model, n) for n in ("gain", "rule", "counting"))
-        or fingerprint(model) != built.fingerprint
+        not all(isinstance(getattr(model, name, None), kind) for name, kind in BUILT_IN.items())
+        or signature(model) != built.signature
     ):
         raise InputError(
             "the model's objective or one of its own constraints was changed, and solve takes only "
-            "additions; change the rest with problem.replace(...) and build the model again"
+            f"additions, under other names than {', '.join(BUILT_IN)}; change the rest with "
+            "problem.replace(...) and build the model again"
         )
     for component in model.component_objects(active=True):
         if component.ctype not in READABLE + PASSIVE:
@@ -131,4 +136,5 @@ def _unknowns(variables: list[Any]) -> Unknowns:
             raise InputError(f"{variable.name} must be binary, integer or continuous")
     lower = np.array([-math.inf if v.lb is None else v.lb for v in variables], float)
     upper = np.array([math.inf if v.ub is None else v.ub for v in variables], float)
-    return Unknowns(lower, upper, np.array([v.is_integer() for v in variables], bool), variables)
+    integer = np.array([v.is_integer() for v in variables], bool)
+    return Unknowns("own", lower, upper, integer, variables)

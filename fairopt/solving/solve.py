@@ -1,21 +1,36 @@
-"""`solve`: the optimum, or the reason why there is none."""
+"""From a Problem to a Result, or to the reason why there is none."""
 
-import time
-from typing import Any
+from functools import partial
+from typing import TYPE_CHECKING, TypedDict
 
-from fairopt.errors import Faults, InputError, StoppedError
+from fairopt import tuning
+from fairopt.errors import Faults, InfeasibleError, InputError, OutOfTime, StoppedError
 from fairopt.problem.problem import Problem
-from fairopt.problem.result import Result
-from fairopt.solving.conflict import PATIENCE, diagnose
-from fairopt.solving.optimum import GAP, optimum
+from fairopt.problem.result import Result, Status
+from fairopt.solving.diagnosis.conflict import diagnose
+from fairopt.solving.monitor import Limits
+from fairopt.solving.optimize import Answer, optimize
 from fairopt.solving.progress import ProgressOption, status_line
+from fairopt.solving.ties import find_ties
+
+if TYPE_CHECKING:
+    from pyomo.core import ConcreteModel
+
+
+class SolveOptions(TypedDict, total=False):
+    """The keywords of `solve`, for the functions that pass them on."""
+
+    time_limit: float | None
+    gap: float
+    reduce: bool
+    progress: ProgressOption
 
 
 def solve(
-    problem: Problem | Any,
+    problem: "Problem | ConcreteModel",
     *,
     time_limit: float | None = None,
-    gap: float = GAP,
+    gap: float = tuning.GAP,
     reduce: bool = True,
     progress: ProgressOption = None,
 ) -> Result:
@@ -25,41 +40,47 @@ def solve(
     `StoppedError` if there is none yet. `gap` applies to weighted sums and Python rules.
     `reduce=False` hands HiGHS the whole model. An `InfeasibleError` says what must give.
     """
-    faults, start = Faults(), time.monotonic()
+    faults, limits = Faults(), Limits(time_limit)
     for name, value in {"time_limit": time_limit or 0, "gap": gap}.items():
         with faults.at(name):
             if not (isinstance(value, int | float) and value >= 0):
                 raise InputError(f"expected a number, 0 or more, not {value!r}")
     faults.raise_any()
+    extension = None
     if not isinstance(problem, Problem):
         from fairopt.solving.extension import Extension  # Pyomo takes long to import
 
-        extension = Extension(problem)
-        options: Any = {
-            "time_limit": time_limit,
-            "gap": gap,
-            "reduce": reduce,
-            "progress": progress,
-        }
-        return extension.load(solve(extension.problem, **options))
+        problem = (extension := Extension(problem)).problem
     with status_line(progress) as show:
-        result = optimum(problem, time_limit, gap, reduce, show)
-        if result is None:
-            left = PATIENCE if time_limit is None else time_limit - (time.monotonic() - start)
-            raise diagnose(problem, min(left, PATIENCE))
-    return result
+        answer = optimize(problem.program, limits, gap, reduce, show)
+    result = _result(problem, answer, limits, gap, explain=True)
+    return extension.load(result) if extension else result
 
 
-def proven(problem: Problem) -> Result | None:
-    """The optimum, or None if there is none, for an analysis that a mere best guess would spoil."""
-    result = optimum(problem)
-    if result and result.status != "optimal":
+def optimum(
+    problem: Problem,
+    time_limit: float | None = None,
+    gap: float = tuning.GAP,
+    explain: bool = True,
+) -> Result:
+    """As `solve`, for a step of an analysis, which Ctrl-C ends as a whole.
+
+    Without `explain`, an `InfeasibleError` comes at once, with no diagnosis.
+    """
+    answer = optimize(problem.program, limits := Limits(time_limit), gap)
+    if answer.status in ("interrupted", "unproven"):
         raise StoppedError("Stopped before the analysis was complete.")
-    return result
+    return _result(problem, answer, limits, gap, explain)
 
 
-def solved(problem: Problem) -> Result:
-    """As `proven`, but a problem without a selection is an error."""
-    if result := proven(problem):
-        return result
-    raise diagnose(problem)
+def _result(problem: Problem, answer: Answer, limits: Limits, gap: float, explain: bool) -> Result:
+    if answer.status == "infeasible":
+        seconds = min(limits.seconds_left, tuning.DIAGNOSIS_SECONDS)
+        raise diagnose(problem, seconds) if explain else InfeasibleError()
+    if (solution := answer.solution) is None:
+        message = "Stopped before any selection was found that meets the rules; there may be one."
+        raise OutOfTime(message) if answer.status == "time_limit" else StoppedError(message)
+    proven = answer.status == "optimal"
+    ties = partial(find_ties, problem.program, solution, limits.seconds_left if proven else 0)
+    status: Status = "optimal" if proven else "stopped"
+    return Result(problem, solution.selection, status, solution.gap, gap, ties, solution.exact)

@@ -1,15 +1,26 @@
-"""Whom an equally good selection treats differently."""
+"""Whom an equally good selection treats differently.
+
+Swaps of equals find most of them. For the rest, the program is solved again with tickets that
+favour a new outcome for anyone not yet found, until the answer has none.
+"""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fairopt.maths.merit import Merit
-from fairopt.maths.numbers import Floats, Ints, Mask, renumber
-from fairopt.problem.problem import Problem
-from fairopt.problem.result import straddling
-from fairopt.problem.rows import Pick, cells
+from fairopt import tuning
+from fairopt.errors import StoppedError
+from fairopt.maths.numbers import Floats, Ints, Mask, crossed, straddling
+from fairopt.maths.objective import Linear, Objective
+from fairopt.problem.program import BinaryProgram
+from fairopt.problem.result import Ties
+from fairopt.rules.tally import Pick, cells
+from fairopt.solving.monitor import Limits
+from fairopt.solving.optimize import optimize
+from fairopt.solving.presolve import presolve
+from fairopt.solving.subproblem import Solution
 
 TOKEN = 1e-9  # a ticket so small that those of everyone together weigh less than 1
 
@@ -21,70 +32,82 @@ class Contrary:
     selection: Mask
     known: Mask
 
-    def __call__(self, people: Ints) -> Floats:
-        keep = np.where(self.selection[people], -1.0, 1.0)
-        return keep * np.where(self.known[people], TOKEN, -1)
+    def __call__(self, choices: Ints) -> Floats:
+        keep = np.where(self.selection[choices], -1.0, 1.0)
+        return keep * np.where(self.known[choices], TOKEN, -1)
 
 
-def split_classes(merit: Merit, selection: Mask, people: Ints) -> Ints:
-    """Those of `people` who have the merit of someone with the other outcome."""
-    key, inside = merit.key[people], selection[people]
-    low = key[inside].min(initial=np.inf) - merit.noise
-    high = key[~inside].max(initial=-np.inf) + merit.noise
-    people = people[(low <= key) & (key <= high)]
-    return people[straddling(merit.classes(people), selection[people])]
+def find_ties(program: BinaryProgram, solution: Solution, seconds: float) -> Ties:
+    """Invariant: an equally good selection gives each of the `known` the other outcome."""
+    objective, selection = program.objective, solution.selection
+    equals = _split_classes(objective, selection, presolve(program.rows, len(selection)).free)
+    known = _by_swaps(program, selection, equals, np.zeros(len(selection), bool))
+    complete = solution.unique
+    # Sums of unrelated differentials do not coincide, so there a costly search would be in vain.
+    likely = len(equals) or isinstance(objective, Linear) or not objective.sign.all()
+    limits = Limits(seconds) if solution.exact else Limits(seconds, tuning.TIE_WORK)
+    with suppress(StoppedError):
+        while not complete and (solution.exact or likely):
+            status, other = optimize(
+                replace(program, tickets=Contrary(selection, known)), limits, 0
+            )
+            if other is None or objective.compare(other.selection, selection):
+                break
+            moved = other.selection != selection
+            complete = status == "optimal" and not (moved & ~known).any()
+            known = _by_swaps(program, other.selection, equals, known | moved)
+            if status != "optimal":
+                break
+    return Ties(np.flatnonzero(known), complete)
 
 
-def by_swaps(problem: Problem, selection: Mask, people: Ints, known: Mask | None = None) -> Mask:
-    """The `known`, and those of `people` who can trade places with an equal, within the rules."""
-    known = np.zeros(len(selection), bool) if known is None else known.copy()
-    if known[people].all():
+def _split_classes(objective: Objective, selection: Mask, choices: Ints) -> Ints:
+    """Those of `choices` that have the value of one with the other outcome."""
+    key, inside = objective.key[choices], selection[choices]
+    low = key[inside].min(initial=np.inf) - objective.noise
+    high = key[~inside].max(initial=-np.inf) + objective.noise
+    choices = choices[(low <= key) & (key <= high)]
+    return choices[straddling(objective.classes(choices), selection[choices])]
+
+
+def _by_swaps(program: BinaryProgram, selection: Mask, choices: Ints, known: Mask) -> Mask:
+    """The `known`, and those of `choices` that can trade places with an equal, within the rules."""
+    if known[choices].all():
         return known
-    people = problem.merit.order(people)
-    classes, families = problem.merit.classes(people), problem.rows()
-    twins = _crossed(classes, cells(families, people))
-    known[people[straddling(twins, selection[people])]] = True
+    known, choices = known.copy(), program.ranking.order(choices)
+    classes = program.objective.classes(choices)
+    twins = crossed(classes, cells(program.tallies, choices))
+    known[choices[straddling(twins, selection[choices])]] = True
     pick = Pick(np.flatnonzero(selection))
-    for partner in _partners(problem, selection, people, classes):
-        trying = ~known[people] & (partner >= 0)
-        one, other = people[trying], partner[trying]
+    for partner in _partners(program, selection, choices, classes):
+        trying = ~known[choices] & (partner >= 0)
+        one, other = choices[trying], partner[trying]
         leaving, entering = np.where(selection[one], [one, other], [other, one])
-        for rule in problem.rules if len(one) else ():
-            allowed = rule.allows(pick, leaving, entering)
-            leaving, entering = leaving[allowed], entering[allowed]
+        for rule in program.rules:
+            if len(leaving):
+                allowed = rule.allows(pick, leaving, entering)
+                leaving, entering = leaving[allowed], entering[allowed]
         known[leaving] = known[entering] = True
     return known
 
 
-def _partners(problem: Problem, selection: Mask, people: Ints, classes: Ints) -> Iterator[Ints]:
-    """For each of `people`, a promising equal with the other outcome (or −1), in several ways.
+def _partners(
+    program: BinaryProgram, selection: Mask, choices: Ints, classes: Ints
+) -> Iterator[Ints]:
+    """For each of `choices`, a promising equal with the other outcome (or −1), in several ways.
 
-    The partner is the one who uses the most of a resource, or the least, among those who count in
+    The partner is the one that uses the most of a resource, or the least, among those that count in
     the same groups, or else among all equals.
     """
-    families = problem.rows()
-    counting = [rows for rows in families if rows.counts and rows.terms[0][1].coarse]
-    tallies = dict.fromkeys(t for rows in families for _, t in rows.terms if t.member is None)
-    uses = [tally.weights(people) for tally in tallies if not tally.counts]
-    for kind in (_crossed(classes, cells(counting, people)), classes):
-        side = 2 * kind + selection[people]
-        for use in [np.arange(len(people)), *uses]:
+    every = [tally for tally in program.tallies if tally.member is None]
+    groups = cells([tally for tally in every if tally.counts and tally.coarse], choices)
+    uses = [tally.weights(choices) for tally in every if not tally.counts]
+    for kind in (crossed(classes, groups), classes):
+        side = 2 * kind + selection[choices]
+        for use in [np.arange(len(choices)), *uses]:
             order = np.argsort(use, kind="stable")
             for ranking in (order, order[::-1]):
                 sides, first = np.unique(side[ranking], return_index=True)
                 leader = np.full(2 * kind.max() + 2, -1)
-                leader[sides] = people[ranking[first]]
+                leader[sides] = choices[ranking[first]]
                 yield leader[side ^ 1]
-
-
-def _crossed(one: Ints, other: Ints) -> Ints:
-    return renumber(one * (other.max(initial=0) + 1) + other)[1]
-
-
-def twins_in_order(problem: Problem, selection: Mask) -> bool:
-    """Whether nobody is passed over for a lower-ranked person whom no rule tells apart."""
-    people = problem.merit.order(problem.free)
-    kind = cells(problem.rows(), people)
-    by_kind = np.argsort(kind, kind="stable")
-    selected = selection[people[by_kind]]
-    return not ((selected[1:] > selected[:-1]) & (np.diff(kind[by_kind]) == 0)).any()

@@ -1,4 +1,4 @@
-"""Time fairopt against its peers and its targets, and print the tables of docs/performance.md.
+"""Time fairopt against its peers, and print the tables of docs/performance.md.
 
 pip install ".[benchmark]" && python tests/benchmarks/run.py [SECTION ...]
 """

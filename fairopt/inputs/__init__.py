@@ -1,0 +1,1 @@
+"""What users give: the values of settings, and a table read as numbers, labels and ids."""

@@ -1,0 +1,54 @@
+"""People divided into groups."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from fairopt.inputs.spec import several
+from fairopt.maths.numbers import Ints, Mask, frozen, renumber
+
+
+@dataclass(frozen=True, eq=False)
+class Labels:
+    """A label a person: `names[codes[i]]`. The names are sorted, so row order leaves no trace.
+
+    A `blank` label stands for an empty cell, or for a cross with one.
+    """
+
+    codes: Ints
+    names: pd.Index
+    blank: Mask
+
+    def __post_init__(self) -> None:
+        vars(self).update(codes=frozen(self.codes), blank=frozen(self.blank))
+
+    @classmethod
+    def alike(cls, people: int) -> "Labels":
+        """One group of everyone."""
+        names = pd.Index(["everyone"], name="group")
+        return cls(np.zeros(people, np.int8), names, np.array([False]))
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    @cached_property
+    def sizes(self) -> Ints:
+        return frozen(np.bincount(self.codes, minlength=len(self)))
+
+    @cached_property
+    def text(self) -> list[str]:
+        return [" / ".join(map(str, several(name))) for name in self.names]
+
+    @property
+    def title(self) -> str:
+        return " × ".join(map(str, self.names.names))
+
+    def cross(self, other: "Labels") -> "Labels":
+        pairs, codes = renumber(self.codes.astype(np.int64) * len(other) + other.codes)
+        mine, theirs = np.divmod(pairs, len(other))
+        sides = self.names[mine], other.names[theirs]
+        levels = [side.get_level_values(i) for side in sides for i in range(side.nlevels)]
+        blank = self.blank[mine] | other.blank[theirs]
+        return Labels(codes, pd.MultiIndex.from_arrays(levels), blank)

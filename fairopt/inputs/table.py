@@ -1,0 +1,311 @@
+"""The candidates' table, read a column at a time as numbers, labels or ids."""
+
+import re
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import cached_property, reduce
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from pandas.api.types import is_numeric_dtype
+
+from fairopt.errors import Faults, InputError, nearest, some
+from fairopt.inputs import numerals
+from fairopt.inputs.labels import Labels
+from fairopt.inputs.spec import LARGEST, several
+from fairopt.maths.numbers import Ints, Mask, Numbers
+from fairopt.summary import count
+
+MOST_ROWS = 20_000_000
+MOST_GROUPS = 10_000
+YES_NO = dict.fromkeys(["yes", "y", "true", "t"], 1.0) | dict.fromkeys(
+    ["no", "n", "false", "f"], 0.0
+)
+UNCALCULATED = "#UNCALCULATED"  # stands before a workbook's formula that has no value
+HIDDEN_ROWS = "hidden rows are candidates too."
+ROUNDED_ID = "an id that has lost digits by being stored as a number: {}; store ids as text"
+ERROR_CELL = r"#(N/A|(DIV/0|NULL|NUM|REF|VALUE|SPILL|CALC)!|NAME\?)"
+
+
+def fold(name: Any) -> str:
+    """A column's name without the differences that people overlook."""
+    return re.sub(r"[\s_]+", " ", str(name)).strip().casefold()
+
+
+def text_of(column: pd.Series) -> pd.Series:
+    return column.astype("str").str.strip().fillna("")
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """Candidates with their origin: a file's name, separator and row numbers, for messages.
+
+    Unless the table is `indexed`, its index only numbers the rows, and says nothing of who is who.
+    """
+
+    _frame: pd.DataFrame
+    indexed: bool = True
+    source: str = "the table"
+    lines: Sequence[int] | Ints | None = None
+    separator: str | None = None
+    files: tuple[Path, ...] = ()
+    notes: tuple[str, ...] = ()
+    decimal: str | None = None
+    used: dict[str, Numbers | Labels] = field(default_factory=dict)
+    _read: dict[tuple, Any] = field(default_factory=dict)
+
+    @classmethod
+    def numbered(cls, frame: pd.DataFrame, **origin: Any) -> "Table":
+        return cls(frame.set_axis(pd.RangeIndex(1, len(frame) + 1)), False, **origin)
+
+    @property
+    def frame(self) -> pd.DataFrame:
+        """A copy, which pandas makes only when someone writes to it."""
+        return self._frame.copy(deep=False)
+
+    def indexed_by(self, index: pd.Index) -> "Table":
+        return replace(self, _frame=self._frame.set_axis(index), indexed=True)
+
+    def __len__(self) -> int:
+        return len(self._frame)
+
+    def view(self, decimal: str | None) -> "Table":
+        """The same table with its own record of the columns in use."""
+        return replace(self, decimal=decimal, used={})
+
+    def _once(self, reader: Callable[[Any], Any], name: Any) -> Any:
+        key = reader.__name__, self.header(name), self.decimal
+        if key not in self._read:
+            self._read[key] = reader(key[1])
+        return self._read[key]
+
+    def has(self, name: Any) -> bool:
+        return fold(name) in map(fold, self._frame.columns)
+
+    def header(self, name: Any) -> Any:
+        """The column that `name` means: itself, or the one that differs in case or spaces."""
+        columns = list(self._frame.columns)
+        alike = [column for column in columns if fold(column) == fold(name)]
+        if not alike:
+            formula = re.search(r"^-|[*/+]| - ", str(name))
+            hint = "; a formula needs a column of its own" if formula else nearest(name, columns)
+            raise InputError(f"{self.source} has no column {name!r}{hint}")
+        if len(alike) > 1 and (self.lines is not None or alike.count(name) != 1):
+            places = some([i + 1 for i, column in enumerate(columns) if column in alike])
+            raise InputError(f"{self.source}: the header {name!r} is repeated, in columns {places}")
+        return name if name in alike else alike[0]
+
+    def place(self, rows: Ints, header: Any = None) -> str:
+        numbers = self._frame.index[rows] if self.lines is None else np.asarray(self.lines)[rows]
+        column = "" if header is None else f", column {header!r}"
+        return f"{self.source}, row{'s' * (len(rows) > 1)} {some(numbers)}{column}"
+
+    def _fault(self, header: Any, marked: Mask | pd.Series, cause: str) -> str:
+        rows = np.flatnonzero(marked)
+        values = [f"{value!r:.40}" for value in self._frame[header].iloc[rows[:5]].tolist()]
+        return f"{self.place(rows, header)}: {cause.replace('{}', some(values))}"
+
+    def refuse(self, header: Any, *tests: tuple[Mask | pd.Series, str]) -> None:
+        """Raise a fault for each test that marks some rows. `{}` in a cause shows their values."""
+        if faults := [self._fault(header, *test) for test in tests if test[0].any()]:
+            raise InputError(*faults)
+
+    def _refuse_unusable(self, header: Any, rows: Mask, *tests: tuple[Any, str]) -> None:
+        """Refuse those of `rows` that are blank, that hold an error, or that a test marks."""
+        text = text_of(self._frame[header])
+        blank, pending = (text == "").to_numpy(), text.str.startswith(UNCALCULATED).to_numpy()
+        error = text.str.fullmatch(ERROR_CELL).to_numpy()
+        missing = f"a missing value in {count((rows & blank).sum(), 'row', 'rows')}"
+        advice = "open the workbook in a spreadsheet program and save it"
+        self.refuse(
+            header,
+            (rows & blank, missing),
+            (rows & pending, f"a formula that was never calculated; {advice}"),
+            (rows & error, "a spreadsheet's error: {}"),
+            *((rows & marked & ~(blank | pending | error), cause) for marked, cause in tests),
+        )
+
+    def numbers(self, name: Any, needed: Mask | bool = True) -> Numbers:
+        """A column of numbers. Rows that are not `needed` may lack one, and then have 0."""
+        numbers = self._once(self._numbers, name)
+        if len(self) and not -LARGEST < numbers.values.min() <= numbers.values.max() < LARGEST:
+            usable, text = abs(numbers.values) < LARGEST, np.isnan(numbers.values)
+            self._refuse_unusable(
+                self.header(name),
+                needed & ~usable,
+                (text, "not a number: {}"),
+                (~text, f"not a finite number below {LARGEST:g}: {{}}"),
+            )
+            numbers = numbers.only(usable)
+        self.used[f"numbers {fold(name)}"] = numbers
+        return numbers
+
+    def has_number(self, name: Any) -> Mask:
+        return abs(self._once(self._numbers, name).values) < LARGEST
+
+    def _numbers(self, header: Any) -> Numbers:
+        """NaN stands for whatever is not a number."""
+        column = self._frame[header]
+        if isinstance(column.dtype, pd.CategoricalDtype):
+            column = pd.Series(np.asarray(column), column.index)
+        if not is_numeric_dtype(column) or column.dtype.kind == "c":
+            return Numbers(*self._parse(text_of(column), header))
+        if column.dtype.kind == "f" and column.dtype.itemsize < 8:
+            # Through its shortest decimal, so that a float32's 0.1 is one tenth.
+            narrow = column.to_numpy(f"f{column.dtype.itemsize}", na_value=np.nan)
+            return Numbers(narrow.astype(str).astype(float))
+        typed = column if column.dtype.kind in "iu" else None
+        return Numbers(column.to_numpy(float, na_value=np.nan), typed)
+
+    def _parse(self, text: pd.Series, header: Any) -> tuple[np.ndarray, pd.Series]:
+        def floats(text: pd.Series) -> np.ndarray:
+            return text.astype("float64[pyarrow]").to_numpy(float, na_value=np.nan)
+
+        with suppress(ValueError):
+            values = floats(text)
+            settled = (
+                numerals.votes(text.head(1000))["."]
+                or not text.str.contains(".", regex=False).any()
+            )
+            if self.decimal != "," and settled:
+                return values, text
+        text = numerals.bare(text)
+        text = numerals.standard(text, self.decimal or self._decimal_mark(text, header))
+        return floats(text), text
+
+    def _decimal_mark(self, text: pd.Series, header: Any) -> str:
+        """The mark that the column shows, or else the rest of the table."""
+        votes = numerals.votes(text)
+        if any(votes.values()):
+            return max(votes, key=votes.__getitem__)
+        doubtful = text.str.contains("[.,]") & numerals.fits(text, ".")
+        marks = self._marks_in_table if doubtful.any() else {"."}
+        points_only = not text[doubtful].str.contains(",").any()
+        if not marks and points_only and self.separator != ";":
+            return "."
+        if marks == {"."} or marks == {","} and not (points_only and self.separator in (",", None)):
+            return min(marks)
+        advice = 'write decimal: "." or decimal: "," in the instance'
+        cause = f"thousands or decimals? {{}} is ambiguous; {advice}"
+        raise InputError(self._fault(header, doubtful, cause))
+
+    @cached_property
+    def _marks_in_table(self) -> set[str]:
+        marks = set()
+        for _, column in self._frame.head(1000).items():
+            if not is_numeric_dtype(column):
+                text = numerals.bare(text_of(column))
+                marks |= {
+                    mark
+                    for mark, votes in numerals.votes(text).items()
+                    if votes and (numerals.fits(text, mark) | (text == "")).all()
+                }
+        return marks
+
+    def chances(self, name: Any) -> Numbers:
+        """A column of 0/1, true/false, yes/no or probabilities."""
+        chances = self.used[f"chances {fold(name)}"] = self._once(self._chances, name)
+        return chances
+
+    def _chances(self, header: Any) -> Numbers:
+        column = self._frame[header]
+        if not is_numeric_dtype(column) and fold(column.iloc[0]) in YES_NO:
+            words = YES_NO | {"0": 0.0, "1": 1.0}
+            values = text_of(column).str.lower().map(words).to_numpy(float)
+            self.refuse(header, (np.isnan(values), "missing, or neither yes nor no: {}"))
+            return Numbers(values)
+        numbers = self.view(self.decimal).numbers(header)
+        outside = (numbers.values < 0) | (numbers.values > 1)
+        self.refuse(header, (outside, "not 0/1, yes/no or a probability: {}"))
+        return numbers
+
+    def labels(self, names: Any, needed: Mask | bool = True) -> Labels:
+        """The labels of one column, or of several crossed. Rows not `needed` may be blank."""
+        faults, columns = Faults(), []
+        for name in dict.fromkeys(several(names)):
+            with faults.at():
+                labels = self._once(self._labels, name)
+                if labels.blank.any():
+                    self._refuse_unusable(self.header(name), needed & labels.blank[labels.codes])
+                columns.append(labels)
+                self.used[f"labels {fold(name)}"] = labels
+        faults.raise_any()
+        return reduce(Labels.cross, columns)
+
+    def groups(self, names: Any) -> Labels:
+        groups = self.labels(names)
+        if len(groups) > MOST_GROUPS:
+            cause = f"{groups.title} has {len(groups):,} groups; the limit is {MOST_GROUPS:,}"
+            raise InputError(cause)
+        return groups
+
+    def _labels(self, header: Any) -> Labels:
+        column = self._frame[header]
+        text = column.dtype == object and pd.api.types.infer_dtype(column).startswith("mixed")
+        codes, names = pd.factorize(text_of(column) if text else column)
+        names = pd.Series(np.asarray(names)).infer_objects()
+        spelling = text_of(names)
+        if (broken := spelling.str.match(f"{UNCALCULATED}|{ERROR_CELL}$").to_numpy()).any():
+            self._refuse_unusable(header, (codes >= 0) & broken[codes])
+        names = names if is_numeric_dtype(names) else spelling.where(spelling != "")
+        merged, names = pd.factorize(names, sort=True)
+        codes, blank = np.append(merged, -1)[codes], np.zeros(len(names), bool)
+        if codes.min(initial=0) < 0:
+            codes[codes < 0] = len(names)
+            names, blank = [*names, ""], np.append(blank, True)
+        labels = Labels(codes, pd.Index(names, name=header), blank)
+        folded = labels.names.astype(str).str.lower()
+        if len(twins := np.flatnonzero(folded.duplicated(keep=False))):
+            rows = np.array([np.argmax(labels.codes == twin) for twin in twins[:5]])
+            spellings = some([repr(labels.names[twin]) for twin in twins])
+            cause = f"the labels {spellings} differ only in case; spell each group one way"
+            raise InputError(f"{self.place(rows, header)}: {cause}")
+        return labels
+
+    def ids(self, name: Any) -> pd.Index:
+        """The column `name`; by default the column "id", else the index or the row number."""
+        if name is not None or self.has("id"):
+            return self._once(self._ids, "id" if name is None else name)
+        index = self._frame.index.to_flat_index()
+        if not index.is_unique or index.hasnans:
+            rows = np.flatnonzero(index.duplicated(keep=False) | index.isna())
+            advice = "name an id column, or call reset_index()"
+            raise InputError(f"{self.place(rows)}: the index is repeated or missing; {advice}")
+        return index.rename(index.name or "id")
+
+    def _ids(self, header: Any) -> pd.Index:
+        column = self._frame[header]
+        if column.dtype.kind == "f":
+            self.refuse(header, (column.abs().fillna(0) >= 1e15, ROUNDED_ID))
+        if column.dtype.kind == "f" and not column.hasnans and (column % 1 == 0).all():
+            column = column.astype("int64")
+        elif column.dtype.kind not in "iu" or column.hasnans:
+            column = text_of(column)
+        ids = pd.Index(column, name=header)
+        missing, distinct = np.zeros(len(ids), bool), ids.dtype != "str" and ids.is_unique
+        if ids.dtype == "str":
+            missing, distinct = ids == "", len(pa.array(column).unique()) == len(ids)
+            # A spreadsheet's errors, and long numbers as it shortens them: 1.23457E+17.
+            odd = column.str.match(rf"{UNCALCULATED}|{ERROR_CELL}$|\d[.,]\d+[eE]\+\d\d$")
+            if odd.any():
+                self._refuse_unusable(header, odd.to_numpy(), (True, ROUNDED_ID))
+        if missing.any() or not distinct:
+            repeated = ids.duplicated(keep=False) & ~missing
+            self.refuse(header, (missing, "a missing id"), (repeated, "a repeated id: {}"))
+        return ids
+
+    def typed(self, keep: Sequence[Any]) -> pd.DataFrame:
+        """The frame with text turned into numbers where it is numbers, but for `keep`."""
+        frame, view = self.frame, self.view(self.decimal)
+        for header, column in self._frame.items() if self.lines is not None else ():
+            textual = column.dtype in ("str", "Int64", "Float64", object)
+            if textual and fold(header) not in map(fold, keep):
+                with suppress(InputError):
+                    numbers = view.numbers(header)
+                    if not text_of(column).str.match(r"0\d|\+|\d{16}").any():  # codes, not amounts
+                        frame[header] = numbers.values.astype(int if numbers.integral else float)
+        return frame

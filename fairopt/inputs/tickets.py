@@ -1,0 +1,61 @@
+"""The public lottery that settles ties."""
+
+import hashlib
+from dataclasses import dataclass
+from functools import cached_property, reduce
+
+import numpy as np
+import pandas as pd
+
+from fairopt.inputs.table import Table, fold, text_of
+from fairopt.maths.numbers import Floats, Ints
+
+SEED_BYTES = 6  # so that every reader of JSON keeps all the digits of a seed
+
+
+@dataclass(frozen=True, eq=False)
+class Lottery:
+    """Call it for people's tickets in [0, 1), the start of SHA-256 of "seed:id". Lower wins.
+
+    Where ids are mere row numbers, `rows` is the table, and a row's values stand for its id.
+    """
+
+    ids: pd.Index
+    rows: Table | None
+    given_seed: int | None
+
+    @cached_property
+    def names(self) -> pd.Index:
+        return self.ids if self.rows is None else _spelled_out(self.rows)
+
+    @cached_property
+    def seed(self) -> int:
+        """By default it depends on every id, so that nobody can know it until the list closes."""
+        if self.given_seed is not None:
+            return self.given_seed
+        lines = "\n".join(self.names.astype(str).sort_values().tolist())
+        return int.from_bytes(hashlib.sha256(lines.encode()).digest()[:SEED_BYTES])
+
+    @cached_property
+    def _drawn(self) -> Floats:
+        return np.full(len(self.ids), np.nan)
+
+    def __call__(self, people: Ints) -> Floats:
+        if not len(people):
+            return np.zeros(0)
+        new, seed = people[np.isnan(self._drawn[people])], self.seed
+        names = self.names[new].tolist()
+        digests = b"".join([hashlib.sha256(f"{seed}:{name}".encode()).digest() for name in names])
+        self._drawn[new] = np.frombuffer(digests, ">u8")[::4] / 2.0**64
+        return self._drawn[people]
+
+
+def _spelled_out(table: Table) -> pd.Index:
+    """Each row's cells in order of header, whatever the file's type. Repeats get a number."""
+    columns = sorted(table.typed(keep=()).items(), key=lambda item: fold(item[0]))
+    cells = [text_of(column).str.removesuffix(".0") for _, column in columns]
+    rows = reduce(lambda left, right: left + "," + right, cells)
+    if not rows.is_unique:
+        repeat = rows.groupby(rows).cumcount()
+        rows = rows.where(repeat == 0, rows + "#" + (repeat + 1).astype(str))
+    return pd.Index(rows)

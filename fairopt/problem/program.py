@@ -1,0 +1,46 @@
+"""What the formulation and the solver are handed: choices, rules and an objective."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from fairopt.maths.choices import Choices
+from fairopt.maths.numbers import Mask
+from fairopt.maths.objective import Objective
+from fairopt.maths.ranking import Ranking, Tickets
+from fairopt.rules.band import Band
+from fairopt.rules.rows import Rows
+from fairopt.rules.rule import Rule
+from fairopt.rules.tally import Pick, Tally
+
+
+@dataclass(frozen=True, eq=False)
+class BinaryProgram:
+    """Of the selections that meet the rules, take the best; of those, the lowest sum of tickets."""
+
+    choices: Choices
+    rules: tuple[Rule, ...]
+    objective: Objective
+    tickets: Tickets
+
+    @cached_property
+    def ranking(self) -> Ranking:
+        return Ranking(self.objective, self.tickets)
+
+    @property
+    def rows(self) -> list[Rows]:
+        return [rows for rule in self.rules for rows in rule.rows]
+
+    @property
+    def bands(self) -> list[Band]:
+        return [band for rule in self.rules for band in rule.bands]
+
+    @property
+    def tallies(self) -> list[Tally]:
+        return list(dict.fromkeys(tally for rule in self.rules for tally in rule.tallies))
+
+    def broken_rule(self, selection: Mask) -> Rule | None:
+        """The first rule that a selection breaks, in exact arithmetic."""
+        pick = Pick(np.flatnonzero(selection))
+        return next((rule for rule in self.rules if not rule.check(pick).met), None)

@@ -1,0 +1,1 @@
+"""When no selection meets the rules: which of them conflict, and the least that must give."""

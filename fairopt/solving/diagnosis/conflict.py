@@ -1,0 +1,32 @@
+"""A minimal set of rules that cannot hold together, with remedies for each."""
+
+from contextlib import suppress
+
+from fairopt.errors import InfeasibleError, Remedy, StoppedError
+from fairopt.problem.problem import Problem
+from fairopt.solving.diagnosis.feasibility import FeasibilityOracle
+from fairopt.solving.diagnosis.remedies import remedies_for
+from fairopt.solving.monitor import Limits
+
+
+def diagnose(problem: Problem, seconds: float) -> InfeasibleError:
+    """A deletion filter, since HiGHS's own finds nothing where only integrality is at fault.
+
+    Invariant: the rules in `conflict` cannot all hold.
+    """
+    clock, oracle, conflict = Limits(seconds), FeasibilityOracle(), list(problem.rules)
+    remedies: list[Remedy] = []
+    try:
+        for left, rule in zip(range(len(conflict), 0, -1), reversed(problem.rules)):
+            oracle.allow(clock.seconds_left / (left + 2))
+            rest = [other for other in conflict if other is not rule]
+            with suppress(StoppedError):
+                if not oracle.find(problem.without(*set(problem.rules) - set(rest))):
+                    conflict = rest
+        for left, rule in zip(range(len(conflict), 0, -1), reversed(conflict)):
+            oracle.allow(clock.seconds_left / left, questions=3)
+            with suppress(StoppedError):
+                remedies.extend(remedies_for(rule, problem, oracle))
+    except KeyboardInterrupt:
+        oracle.complete = False
+    return InfeasibleError([rule.name for rule in conflict], remedies, oracle.complete)

@@ -1,0 +1,1 @@
+"""Exact answers from a solver that has tolerances and sees about ten digits."""

@@ -1,0 +1,124 @@
+"""Maximize a Pyomo model with HiGHS, within the monitor's limits."""
+
+import math
+from collections.abc import Callable, Sequence
+from contextlib import closing
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fairopt import tuning
+from fairopt.errors import StoppedError
+from fairopt.maths.numbers import Floats
+from fairopt.solving.highs.matrix import Matrix
+from fairopt.solving.highs.worker import Job, Report, run_apart, run_here
+from fairopt.solving.monitor import MOST_NODES, Monitor, Stop
+
+OPTIONS: dict[str, Any] = {
+    "output_flag": False,
+    "threads": 1,
+    "presolve": "off",  # slow on few rows and many columns, and it has given wrong optima
+    "mip_rel_gap": 0.0,
+    "mip_feasibility_tolerance": tuning.FEASIBILITY,
+    "mip_heuristic_run_feasibility_jump": False,
+    "mip_detect_symmetry": False,
+    "mip_allow_restart": False,
+}
+# Where rules only count, cutting planes gain little and take most of the time.
+FEW_CUTS: dict[str, Any] = {"mip_pool_soft_limit": 1, "mip_allow_cut_separation_at_nodes": False}
+
+
+class OutOfNodes(Exception):
+    """The call's own node limit came before any solution, so nothing is known."""
+
+
+class Outcome(NamedTuple):
+    values: Floats  # of the variables asked for
+    gain: float
+    bound: float
+    duals: dict[int, float]  # by id of constraint: what raising its bound by one would gain
+
+
+def maximize(
+    model: Any,
+    variables: Sequence[Any],
+    monitor: Monitor,
+    *,
+    relax: Sequence[Any] | None = (),
+    gap: float = 0.0,
+    cutoff: float = -math.inf,
+    target: float = math.inf,
+    nodes: int = MOST_NODES,
+    found: Callable[[Floats], None] | None = None,
+    bounded: Callable[[float], None] | None = None,
+    cuts: bool = False,
+    **options: Any,
+) -> Outcome | None:
+    """Solve for `model.gain`; None if no solution gains more than `cutoff`.
+
+    The variables in `relax` are taken as continuous; None relaxes every variable and gives duals.
+    The search ends within `gap` of the optimum, on reaching `target`, or after `nodes`. On the way,
+    `found` hears of better solutions and `bounded` of bounds.
+    """
+    monitor.tick()
+    matrix = Matrix(model, variables)
+    if not matrix.variables:
+        feasible = (matrix.lower <= 0).all() and (matrix.upper >= 0).all() and cutoff < 0
+        return Outcome(np.zeros(0), 0.0, 0.0, {}) if feasible else None
+    relaxed = set(map(id, matrix.variables if relax is None else relax))
+    integer = matrix.integer & [id(variable) not in relaxed for variable in matrix.variables]
+    allowed = monitor.limits.nodes_left(len(integer))
+    if integer.any():
+        options |= {"mip_abs_gap": gap, "objective_bound": -cutoff, "objective_target": -target}
+        options["mip_max_nodes"] = min(nodes, allowed)
+
+    def values(report: Report) -> Floats:
+        return (report.values * matrix.column_scale)[: len(variables)]
+
+    def hear(report: Report) -> None:
+        if found and report.values is not None:
+            found(values(report))
+        if bounded and integer.any() and report.bound > -math.inf:
+            bounded(max(-report.bound, cutoff))
+
+    job = Job(matrix.arguments(integer), OPTIONS | options | ({} if cuts else FEW_CUTS))
+    report = _run(job, len(matrix.weight) <= tuning.SMALL_MODEL, monitor, hear)
+    monitor.limits.spend(report.nodes, len(integer))
+    if report.status == "kSolutionLimit" and allowed <= nodes:
+        raise Stop("work_limit")
+    if not _has_solution(report, cutoff, is_lp=relax is None):
+        return None
+    gain, duals = -report.objective, -report.duals * matrix.row_scale if relax is None else ()
+    bound = max(gain, -report.bound) if integer.any() else gain
+    return Outcome(values(report), gain, bound, dict(zip(map(id, matrix.constraints), duals)))
+
+
+def _run(job: Job, small: bool, monitor: Monitor, hear: Callable[[Report], None]) -> Report:
+    """The final report. A run that proves long starts afresh, so the clock never shapes it."""
+    if small:
+        hear(report := run_here(job, min(tuning.SHORT_RUN, monitor.limits.seconds_left)))
+        if report.status != "kTimeLimit":
+            return report
+        monitor.tick()
+    with closing(run_apart(job)) as reports:
+        while not (report := next(reports)).status:
+            hear(report)
+            monitor.tick()
+    hear(report)
+    return report
+
+
+def _has_solution(report: Report, cutoff: float, is_lp: bool) -> bool:
+    """True or False if the run has shown whether anything beats the cutoff; else an error."""
+    status, beats = report.status, report.values is not None and -report.objective >= cutoff
+    # Every variable with a gain is bounded, so "unbounded or infeasible" is infeasible.
+    if status in ("kInfeasible", "kUnboundedOrInfeasible", "kObjectiveBound"):
+        return False
+    if status == "kSolutionLimit" and not beats:
+        raise OutOfNodes
+    # Duals only guide the search, so an imprecise LP serves as well.
+    imprecise = is_lp and status in ("kUnknown", "kIterationLimit")
+    ended = status in ("kOptimal", "kObjectiveTarget", "kSolutionLimit")
+    if not (imprecise or ended) or report.values is None:
+        raise StoppedError(f"HiGHS gave no usable answer: {status}.")
+    return beats

@@ -1,0 +1,136 @@
+"""One run of HiGHS, in this process or in a child process that can be killed.
+
+HiGHS cannot be interrupted inside a linear program or a sub-MIP, and it overruns its own time limit
+on large models. So only short runs on small models happen here; the rest happen in a child. This
+file is the child's program too, and imports nothing else from fairopt, so that it starts quickly.
+"""
+
+import os
+import pickle
+import queue
+import signal
+import subprocess
+import sys
+import threading
+from collections.abc import Callable, Generator
+from contextlib import suppress
+from typing import IO, Any, NamedTuple
+
+import highspy
+import numpy as np
+
+POLL = 0.05  # seconds between looks at the clock while a child works
+
+
+class Job(NamedTuple):
+    """The arguments of `Highs.passModel`, and the options to set."""
+
+    model: tuple
+    options: dict[str, Any]
+
+
+class Report(NamedTuple):
+    """Where a run stands, as HiGHS sees it: it minimizes. There is a `status` once it has ended."""
+
+    status: str = ""
+    values: Any = None
+    objective: float = np.inf
+    bound: float = -np.inf
+    duals: Any = None
+    nodes: int = 0
+
+
+def run_here(job: Job, seconds: float, tell: Callable[[Report], None] | None = None) -> Report:
+    highs: Any = highspy.Highs()
+    for name, value in (job.options | {"time_limit": seconds}).items():
+        if highs.setOptionValue(name, value) != highspy.HighsStatus.kOk:
+            return Report(f"it refused the option {name}")
+    if highs.passModel(*job.model) == highspy.HighsStatus.kError:
+        return Report("it refused the model")
+    if tell:
+        _follow(highs, tell)
+    # Each thread has one scheduler, whose size must match the option; the caller may use another.
+    highs.resetThreadScheduler(False)
+    highs.run()
+    highs.resetThreadScheduler(False)
+    info, solution = highs.getInfo(), highs.getSolution()
+    return Report(
+        highs.getModelStatus().name,
+        np.array(solution.col_value) if solution.value_valid else None,
+        info.objective_function_value,
+        info.mip_dual_bound if info.mip_node_count >= 0 else -np.inf,
+        np.array(solution.row_dual),
+        max(info.mip_node_count, 0),
+    )
+
+
+def _follow(highs: Any, tell: Callable[[Report], None]) -> None:
+    """Tell of each better solution and each better bound."""
+    bound = -np.inf
+
+    def improved(event: Any) -> None:
+        tell(Report(values=np.array(event.data_out.mip_solution)))
+
+    def polled(event: Any) -> None:
+        nonlocal bound
+        if event.data_out.mip_dual_bound > bound:
+            tell(Report(bound=(bound := event.data_out.mip_dual_bound)))
+
+    highs.cbMipImprovingSolution += improved
+    highs.cbMipInterrupt += polled
+
+
+def run_apart(job: Job) -> Generator[Report, None, None]:
+    """Reports from a child process, at least one every `POLL`. Closing the iterator kills it."""
+    child = subprocess.Popen(
+        [sys.executable, "-P", "-c", f"from {__name__} import serve; serve()"],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,
+        env=os.environ | {"PYTHONPATH": os.pathsep.join(map(str, sys.path))},
+    )
+    reports: queue.SimpleQueue[Report] = queue.SimpleQueue()
+    courier = threading.Thread(target=_exchange, args=(child, job, reports), daemon=True)
+    try:
+        courier.start()
+        while True:
+            try:
+                yield reports.get(timeout=POLL)
+            except queue.Empty:
+                yield Report()
+    finally:
+        child.kill()
+        child.wait()
+        courier.join()
+
+
+def _exchange(child: Any, job: Job, reports: queue.SimpleQueue) -> None:
+    """Send the job and pass the reports on. However that ends, the last report has a status."""
+    try:
+        with suppress(OSError, EOFError, pickle.UnpicklingError), child.stdin, child.stdout:
+            _send(job, child.stdin)
+            while True:
+                reports.put(pickle.load(child.stdout))
+    finally:
+        reports.put(Report("its process ended early, perhaps for lack of memory"))
+
+
+def _send(message: Any, stream: IO[bytes]) -> None:
+    pickle.dump(message, stream)
+    stream.flush()
+
+
+def serve() -> None:
+    """The child's work. It ends at once if the parent does, which closes its input."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent to handle
+    job = pickle.load(sys.stdin.buffer)
+
+    def end_with_parent() -> None:
+        os.read(sys.stdin.fileno(), 1)
+        os._exit(1)
+
+    def tell(report: Report) -> None:
+        _send(report, sys.stdout.buffer)
+
+    threading.Thread(target=end_with_parent, daemon=True).start()
+    tell(run_here(job, np.inf, tell))

@@ -1,0 +1,1 @@
+"""Spatial branch and bound over the levels of parity bands."""

@@ -1,0 +1,173 @@
+"""The search over the levels of parity bands.
+
+A node confines some levels to intervals, for which envelope.py gives linear rows that relax the
+bands. If the best selection under those rows breaks a band, its rates need a level both below one
+point and above another. Splitting the interval between the two excludes that selection, and no
+valid one. Linear bands seldom get that far: only when HiGHS's tolerance hides a breach.
+"""
+
+import heapq
+import math
+from contextlib import nullcontext
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from itertools import count
+
+import numpy as np
+
+from fairopt import tuning
+from fairopt.maths.numbers import Mask
+from fairopt.maths.ranking import Ranking
+from fairopt.rules.band import Band
+from fairopt.rules.tally import Pick
+from fairopt.solving.levels.envelope import ANY_LEVEL, Interval, envelope, looseness
+from fairopt.solving.reduction.counting import relax_by_counts, solve_by_counts
+from fairopt.solving.reduction.weighted import relax_by_prices, solve_by_prices
+from fairopt.solving.subproblem import Solution, Subproblem
+
+Box = dict[Band, Interval]  # a band that it omits may be at any level
+
+
+@dataclass
+class Node:
+    """The best selection in a box, and the least and the most level that it needs of each band."""
+
+    ranking: Ranking
+    box: Box
+    solution: Solution
+    needs: dict[Band, tuple[Fraction, Fraction]]
+
+    def __lt__(self, other: "Node") -> bool:
+        """Whether this node's selection is better, or as good and luckier in the lottery."""
+        mine, theirs = self.solution.selection, other.solution.selection
+        if order := self.ranking.objective.compare(mine, theirs):
+            return order > 0
+        tickets = self.ranking.tickets
+        only_mine, only_theirs = np.flatnonzero(mine > theirs), np.flatnonzero(theirs > mine)
+        return tickets(only_mine).sum() < tickets(only_theirs).sum()
+
+    @property
+    def most_broken(self) -> Band | None:
+        breaches = {
+            band: least - most for band, (least, most) in self.needs.items() if most < least
+        }
+        return max(breaches, key=breaches.__getitem__, default=None)
+
+    def point(self, band: Band) -> Fraction:
+        return Interval(*sorted(self.needs[band])).middle
+
+
+class LevelSearch:
+    """`run` gives the best selection that meets the subproblem's rows and every band exactly.
+
+    Invariant: each such selection lies in an open box, or is no better than `best` by the gap.
+    """
+
+    def __init__(self, root: Subproblem) -> None:
+        self.root, self.monitor = root, root.monitor
+        self.bands = root.program.bands
+        self.moving = [band for band in self.bands if not band.linear]
+        self.reducible = root.reduce and len(root.domain.free) > 0
+        self.counting = self.reducible and all(
+            rows.defines_cells for rows in self._subproblem({}, None).families
+        )
+        self.best: Node | None = None
+        self.nodes_solved = 0
+        self.gap = 0.0  # the widest that any node has left
+
+    def run(self) -> Solution | None:
+        gap = self.root.gap
+        if self.moving and self.reducible and self.root.objective.additive:
+            # Nodes with weighted sums are costly to prove, so quick passes find an incumbent.
+            for this in [*(quick for quick in tuning.QUICK_GAPS if quick > gap > 0), gap]:
+                self.root, self.gap = replace(self.root, gap=this), 0.0
+                self._bisect_by_relaxations()
+        else:
+            self._branch_on_breaches({}, None)
+        if self.best is None:
+            return None
+        if self.nodes_solved == 1 and not self.best.box:
+            return self.best.solution
+        # The other boxes were ruled out only to within the gap.
+        return self.best.solution._replace(gap=max(gap, self.gap), exact=not gap, unique=False)
+
+    def _bisect_by_relaxations(self) -> None:
+        """Halve the boxes by linear programs alone, best bound first, until they are thin."""
+        relax, serial = relax_by_counts if self.counting else relax_by_prices, count()
+        queue: list[tuple[float, int, Box, Mask]] = [(-math.inf, 0, {}, self.root.greedy)]
+        while queue:
+            negated_bound, _, box, near = heapq.heappop(queue)
+            if self._beaten(bound := -negated_bound):
+                return
+            self._report(bound)
+            loose = {band: looseness(band, box.get(band, ANY_LEVEL), near) for band in self.moving}
+            band = max(loose, key=loose.__getitem__)
+            if loose[band] <= tuning.THIN_INTERVAL:
+                self._branch_on_breaches(box, near)
+                continue
+            interval = box.get(band, ANY_LEVEL)
+            for half in (box | {band: half} for half in interval.split(interval.middle)):
+                if relaxed := relax(self._subproblem(half, near)):
+                    entry = -min(bound, relaxed.bound), next(serial), half, relaxed.selection
+                    heapq.heappush(queue, entry)
+
+    def _branch_on_breaches(self, box: Box, near: Mask | None) -> None:
+        """Search a box best node first, splitting where a node's selection breaks a band."""
+        open_nodes = self._solve(box, near)
+        for turn in count(1):
+            if not open_nodes or self.best and not open_nodes[0] < self.best:
+                return
+            node = heapq.heappop(open_nodes)
+            selection, band = node.solution.selection, node.most_broken
+            assert band
+            if not box:
+                gain = self.monitor.gain(selection)
+                self._report(gain + self.gap * abs(gain))
+            if turn.bit_count() == 1 and (turn > 2 or not self.best):  # ever less often
+                self._try_fixed_levels(node)
+            for half in node.box.get(band, ANY_LEVEL).split(node.point(band)):
+                for child in self._solve(node.box | {band: half}, selection):
+                    heapq.heappush(open_nodes, child)
+
+    def _try_fixed_levels(self, node: Node) -> None:
+        """A heuristic: at one level a band's rows are exact, which may give an incumbent."""
+        points = {band: node.point(band) for band in self.moving if not band.overall}
+        if points:
+            fixed = {band: Interval(point, point) for band, point in points.items()}
+            self._solve(node.box | fixed, node.solution.selection)
+
+    def _solve(self, box: Box, near: Mask | None) -> list[Node]:
+        """The box's node, if it is left to split; one that meets every band competes for best."""
+        sub, self.nodes_solved = (
+            self._subproblem(box, near, cutoff=bool(box)),
+            self.nodes_solved + 1,
+        )
+        with self.monitor.local_search() if box else nullcontext():
+            solution = solve_by_counts(sub) if self.counting else solve_by_prices(sub)
+        if solution is None:
+            return []
+        self.gap, pick = max(self.gap, solution.gap), Pick(np.flatnonzero(solution.selection))
+        needs = {band: levels for band in self.bands if (levels := band.levels(pick))}
+        node = Node(sub.ranking, box, solution, needs)
+        if node.most_broken:
+            return [node]
+        self.best = min(self.best or node, node)
+        self.monitor.accept(solution.selection)
+        return []
+
+    def _subproblem(self, box: Box, near: Mask | None, cutoff: bool = False) -> Subproblem:
+        near = near if box else None
+        more = [rows for b in self.bands for rows in envelope(b, box.get(b, ANY_LEVEL), near)]
+        incumbent = self.best.solution.selection if cutoff and self.best else None
+        return replace(self.root, families=[*self.root.families, *more], cutoff=incumbent)
+
+    def _beaten(self, bound: float) -> bool:
+        gain = self.monitor.gain(self.best.solution.selection) if self.best else -math.inf
+        return bound < gain - 10 * tuning.FLOAT_NOISE * abs(gain)
+
+    def _report(self, bound: float) -> None:
+        """`bound` covers the open boxes. Closed ones were ruled out only to within the gap."""
+        if self.best:
+            gain = self.monitor.gain(self.best.solution.selection)
+            bound = max(bound, gain + self.root.gap * abs(gain))
+        self.monitor.bound_by(bound)

@@ -1,0 +1,80 @@
+"""The one function that runs the solver.
+
+1. Presolve fixes what the rows force. If greedy's selection then meets every rule, it is optimal.
+2. levels/ branches on parity levels, where rows alone cannot state a rule exactly.
+3. reduction/ solves each of its subproblems from a small model, with a proof for the whole.
+4. exact/ makes that model's answer exact, and highs/ hands it to HiGHS.
+"""
+
+import math
+from collections.abc import Callable
+from typing import Literal, NamedTuple
+
+from fairopt import tuning
+from fairopt.errors import StoppedError
+from fairopt.problem.program import BinaryProgram
+from fairopt.solving.monitor import Limits, Monitor, Progress, Reason, Stop
+from fairopt.solving.presolve import Domain, presolve
+from fairopt.solving.subproblem import Solution, Subproblem
+
+
+class Answer(NamedTuple):
+    """Why the solver stopped, and the best selection that it found and checked, if any."""
+
+    status: Literal["optimal", "infeasible", "unproven"] | Reason
+    solution: Solution | None = None
+
+
+def optimize(
+    program: BinaryProgram,
+    limits: Limits | None = None,
+    gap: float = tuning.GAP,
+    reduce: bool = True,
+    show: Callable[[Progress], None] | None = None,
+) -> Answer:
+    """A `StoppedError` means that HiGHS failed; a limit or Ctrl-C only changes the status."""
+    monitor = Monitor(program, limits or Limits(), show)
+    try:
+        domain = presolve(program.rows, len(program.choices))
+        greedy = domain.greedy(program.ranking)
+        if reduce and not program.broken_rule(greedy):
+            return Answer("optimal", Solution(greedy))
+        monitor.bound_by(0, above=greedy.view)
+        solution = _search(program, domain, gap, reduce, monitor)
+    except Stop as stop:
+        return Answer(stop.reason, _incumbent(monitor))
+    except KeyboardInterrupt:
+        return Answer("interrupted", _incumbent(monitor))
+    if solution is None:
+        return Answer("infeasible")
+    if rule := program.broken_rule(solution.selection):
+        raise StoppedError(f"HiGHS gave a selection that breaks {rule.name}.")
+    return Answer("optimal" if solution.gap <= gap else "unproven", solution)
+
+
+def _search(
+    program: BinaryProgram, domain: Domain, gap: float, reduce: bool, monitor: Monitor
+) -> Solution | None:
+    from fairopt.solving.levels.search import LevelSearch  # Pyomo takes long to import
+
+    counting = all(tally.counts and tally.member is None for tally in program.tallies)
+    if counting or not program.objective.additive or _enumerable(domain):
+        gap = 0
+    # A user's own variables may be unbounded, and then no price on their rows bounds the gain.
+    reduce &= not any(rows.link and rows.link.unknowns.variables for rows in program.rows)
+    return LevelSearch(Subproblem(program, program.rows, domain, gap, reduce, monitor)).run()
+
+
+def _enumerable(domain: Domain) -> bool:
+    n = domain.size
+    m = min(max(n // 2, domain.least), domain.most, n)
+    log_selections = math.lgamma(n + 1) - math.lgamma(max(m, 0) + 1) - math.lgamma(n - m + 1)
+    return log_selections < math.log(tuning.ENUMERABLE)
+
+
+def _incumbent(monitor: Monitor) -> Solution | None:
+    if (best := monitor.incumbent) is None:
+        return None
+    gain = monitor.gain(best)
+    # A gain of zero may be one that underflowed, so it shows nothing.
+    return Solution(best, (monitor.bound - gain) / abs(gain) if gain else math.inf, exact=False)

@@ -1,0 +1,90 @@
+"""The reduction for rules that only count.
+
+Choices that the rules cannot tell apart form a cell, and an optimum takes the best of each cell, so
+a selection is a count for each cell. HiGHS gets changes to a guess of those counts: the few choices
+at each cell's margin one by one, and all others in blocks.
+
+A block stands as its member nearest to the margin. Adding from a block is thus credited with its
+best member, and dropping from one is charged its worst, so the model never understates a gain: it
+is a relaxation. If its optimum moves only members that are as good as those they stand as, then
+that gain is real, and no selection has more.
+"""
+
+import numpy as np
+
+from fairopt import tuning
+from fairopt.maths.numbers import Floats, Ints, Mask
+from fairopt.rules.rows import tallies
+from fairopt.rules.tally import cells
+from fairopt.solving.exact.model import ExactModel
+from fairopt.solving.exact.refinement import Refinement
+from fairopt.solving.reduction.cells import Blocks, SortedCells
+from fairopt.solving.reduction.guess import guess_counts
+from fairopt.solving.subproblem import Relaxation, Solution, Subproblem
+
+
+def solve_by_counts(sub: Subproblem) -> Solution | None:
+    """Invariant: the model is a relaxation. Each round adds singles where it overstated a gain."""
+    ordered = _sorted_cells(sub)
+    if (counts := guess_counts(sub, ordered)) is None:
+        return None
+    singles = np.full(len(counts), tuning.SINGLES)
+    while True:
+        blocks = ordered.blocks(counts, singles)
+        ordered.sharpen(blocks.first, blocks.cell, sub.objective.noise, sub.ranking.order)
+        refinement = Refinement(_model(sub, ordered, blocks, counts), sub.ranking, True)
+        overstated = np.zeros(len(blocks.cell), bool)
+        if refinement.in_one_stage:  # which may show that the counts are too far off to refine
+            if (first := refinement.first_stage(sub.cutoff)) is None:
+                return None
+            x, key = first, ordered.negated_key
+            overstated = key[blocks.last_moved(x)] != key[blocks.first]
+        if not overstated.any():
+            if (settled := refinement.settle()) is None:
+                return None
+            x, overstated = settled.x, _overstated(sub, ordered, blocks, settled.x)
+            if not overstated.any():
+                return Solution(refinement.model.selection(x), unique=settled.unique)
+        counts = ordered.moved(blocks, counts, x)
+        singles[blocks.cell[overstated]] += np.maximum(singles[blocks.cell[overstated]] // 2, 1)
+
+
+def relax_by_counts(sub: Subproblem) -> Relaxation | None:
+    """The bound of the block model's LP. It needs an additive objective."""
+    objective, ordered = sub.objective, _sorted_cells(sub)
+    if (counts := guess_counts(sub, ordered)) is None:
+        return None
+    blocks = ordered.blocks(counts, np.full(len(counts), tuning.BOUND_SINGLES))
+    model = _model(sub, ordered, blocks, counts)
+    log_unit = np.nan_to_num(objective.log_size[model.columns.choice].max())
+    gain = tuning.COST_SCALE * objective.values(model.columns.choice, log_unit)
+    if (outcome := model.relaxation(gain, relax=None)) is None:
+        return None
+    rise = (outcome.gain / tuning.COST_SCALE + tuning.FIRM) * np.exp(log_unit - objective.log_unit)
+    return Relaxation(guess := model.origin(), sub.monitor.gain(guess) + rise)
+
+
+def _sorted_cells(sub: Subproblem) -> SortedCells:
+    free = sub.domain.free
+    return SortedCells(free, cells(tallies(sub.families), free), sub.objective.key[free])
+
+
+def _model(sub: Subproblem, ordered: SortedCells, blocks: Blocks, counts: Ints) -> ExactModel:
+    def selection(x: Floats) -> Mask:
+        counted = ordered.counted(ordered.moved(blocks, counts, x))
+        return sub.domain.selection(ordered.choices[counted])
+
+    columns = ordered.columns(blocks, blocks.first, counts, sub.domain.taken)
+    cell_counts = ordered.cell_counts(blocks, sub.domain.size)
+    return ExactModel(sub.families, columns, sub.monitor, selection, cell_counts)
+
+
+def _overstated(sub: Subproblem, ordered: SortedCells, blocks: Blocks, x: Floats) -> Mask:
+    """The blocks from which `x` moves a member with another value or ticket than the first."""
+    several = abs(x) > 1
+    first, last = blocks.first[several], blocks.last_moved(x)[several]
+    ordered.sharpen(last, blocks.cell[several], sub.objective.noise, sub.ranking.order)
+    ends = ordered.choices[np.concatenate([first, last])]
+    marks = np.reshape([sub.objective.classes(ends), sub.ranking.tickets(ends)], (2, 2, -1))
+    several[several] = (marks[:, 0] != marks[:, 1]).any(axis=0)
+    return several

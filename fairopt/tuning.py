@@ -1,0 +1,90 @@
+"""Every tolerance and tuning constant of the ranking and the solver.
+
+The tolerances bear on what `optimal` means; docs/proof.md states the promises that rest on them.
+The tuning constants bear only on speed: any positive values give a correct answer.
+"""
+
+# Tolerances: when two gains are equal. Each is worked out with more digits than the next needs.
+
+WORTH_DIGITS = 80  # of one utility's worth; cancellation in Δ takes 16 when α is next to 1
+SUM_DIGITS = 70  # two lists are equally good if their sums of worths agree this far
+VALUE_DIGITS = 40  # two differentials, such as log(2/1) and log(6/3), are equal if they agree so
+REFINED_DIGITS = 28  # the solver refines the gain this far, and leaves the rest to the lottery
+FLOAT_NOISE = 1e-13  # the most relative error in a differential that is computed in floats
+STEEP = 5.0  # a Δ is split into two worths once the larger is e^STEEP times the smaller
+
+# Tolerances: the gap.
+
+GAP = 1e-6  # by default, the share of the gain that may stay unproven under weighted sums
+ENUMERABLE = 1e9  # a problem with fewer selections is solved exactly, whatever the gap
+GIANT = 10.0  # towards the gap, no value counts as more than this many marginal values
+DWARF = 0.01  # choices worth less than this share of a marginal one are decided again, alone
+VALUE_CAP = 1e4  # HiGHS sees no value as more than this many marginal values
+
+# Tolerances: what HiGHS can be trusted with.
+
+COST_SCALE = 1e6  # the largest objective coefficient that it is given
+FIRM = 1e-6  # a term of this share of the largest is settled once no rival differs in it
+BLUR = 1e-9  # its bounds are right to this share of the largest coefficient
+INVISIBLE = 1e-12  # a coefficient below this share of the largest is left out of the objective
+FEASIBILITY = 1e-7  # by how much it may break a scaled row; the exact check catches that
+INTEGRALITY = 1e-6  # a value this near an integer is that integer
+RIVAL_CHANGE = 1e-4  # a total that moves by less has only moved within the tolerances
+NEGLIGIBLE_ENTRY = 3e-8  # of a row's largest: on a bounded integer it is dropped, loosening the row
+SMALLEST_ENTRY = 2e-9  # it ignores matrix entries of 1e-9 or less
+LARGEST_EXPONENT = 17  # rows are scaled so that their largest entry is below 2 to this power
+DIGITS_PER_STAGE = 4  # of the objective, that one integer variable takes over
+DIGIT_BASE = 1 << 12  # for stating a row digit by digit
+USER_FEASIBILITY = 1e-6  # of its terms, by which a row with a user's own variables may be missed
+
+# Tuning: the call to HiGHS.
+
+SHORT_RUN = 1.0  # seconds; a longer run moves to a child process, which can be killed
+SMALL_MODEL = 30_000  # matrix entries; a larger model starts in a child process
+PROGRESS_INTERVAL = 0.5  # seconds between updates
+CALL_NODES, CALL_COLUMNS = 10, 100  # the fixed work of a call, in nodes and in columns
+
+# Tuning: the reduction for counting rules.
+
+FEW_PARTS = 256  # a tally with no more sums than this defines cells, and so does one that has
+CELL_SIZE = 20  # this many choices a sum; any other, such as households, is priced
+SINGLES = 4  # choices on each side of a cell's count that HiGHS sees one by one, at first
+BLOCK_GROWTH = 4  # beyond them, each block is this many times as long as the last; 4 or more
+GUESS_BLOCKS = 6  # equal blocks on each side, in the LPs that guess the counts
+GUESS_SHRINK = 8  # the blocks of each such LP are this many times shorter than in the last
+GUESS_ROUNDS = 30
+READABLE_RANGE = 14.0  # the most that the logs of marginal values span in those LPs
+TICKET_NUDGE = 1e-4  # the share of a value by which a ticket parts equals in them
+
+# Tuning: the reduction for weighted rules.
+
+CORE_SIZE = 120  # choices in the first core
+CORE_NODES = 1000  # to spend on a core that may prove too narrow
+GAP_SHARE = 0.9  # of the gap, that HiGHS may leave inside a core
+BOUND_SINGLES = 12  # as SINGLES, in the Lagrangian bound
+BOUND_ROUNDS = 8  # of moving that bound's counts
+SAMPLE_SIZE = 1200  # choices in each LP that estimates prices
+SAMPLE_PER_CELL = 24  # at least
+SAMPLE_SHRINK = 4  # each such LP settles all but one in this many of the undecided
+SHORT_ROW = 200  # choices; no sample can stand for those in a row with fewer
+PENALTY = 1e6  # for breaking a row by one choice's worth; it keeps every sample feasible
+PRICE_ACCURACY = 1e-7  # of the gain; prices that leave more are estimated from a larger sample
+DRAW_NODES = 20  # to spend on the lottery among equally good lists
+DRAW_GAP = 0.01  # tickets; that search ends so near the lowest sum
+
+# Tuning: exact refinement.
+
+STAGE_RANGE = 8.0  # the logs of the stand-in values that fix obvious columns span this much
+REACH_BATCH = 8  # columns tested together for being out of reach; each batch is four times larger
+DIGIT_RANGE = 15.0  # a term whose log is this far below the largest has no leading digits
+
+# Tuning: the search over parity levels.
+
+THIN_INTERVAL = 8  # people; an interval that loosens its rows by more is halved without a MIP
+QUICK_GAPS = 1e-2, 1e-4  # of first passes, which find an incumbent
+LATTICE_DENOMINATORS = 6, 60  # the largest, for the slopes along which HiGHS may branch
+
+# Tuning: ties and diagnosis.
+
+TIE_WORK = 2e5  # nodes times columns, for finding ties where the optimum is not exact
+DIAGNOSIS_SECONDS = 20.0

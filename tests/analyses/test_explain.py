@@ -1,0 +1,40 @@
+"""Explaining one person's outcome."""
+
+import pytest
+from support import dp, people
+
+import fairopt
+
+
+@pytest.mark.parametrize("alpha", [0, 0.7, 1, 5, "inf"])
+def test_the_outcome_flips_at_the_stated_benefit(alpha):
+    frame = people(14, groups=2)
+    problem = fairopt.Problem(frame, select=6, alpha=alpha, group="group", parity=[dp(0.2)])
+    for person in range(0, 14, 2):
+        why = fairopt.explain(problem, person)
+
+        def selected_at(benefit, person=person):
+            changed = frame.assign(benefit=frame.benefit.mask(frame.index == person, benefit))
+            return person in fairopt.solve(problem.replace(candidates=changed)).selected
+
+        if why.flip_benefit is None:
+            assert selected_at(-0.999 * frame.base[person] if why.selected else 1e6) == why.selected
+        else:
+            assert selected_at(why.flip_benefit + 1e-6) and not selected_at(why.flip_benefit - 1e-6)
+        assert why.rank == why.result.table["rank"][person]
+
+
+def test_what_decided(talk):
+    problem = talk.replace(alpha=2, constraints=[{"name": "idle", "sum": "base", "max": 99}])
+    assert fairopt.explain(problem, "P1").decided_by == "merit"
+    why = fairopt.explain(problem, "P4")
+    assert (why.decided_by, why.rule, list(why.displaced)) == (
+        "rule",
+        "demographic_parity by group",
+        ["P3"],
+    )
+    assert why.cost.gain_lost == pytest.approx(0.6 / 1.6 - 0.4 / 1.4)
+    assert fairopt.explain(problem.replace(exclude="M1"), "M1").rule == "exclude"
+    tied = fairopt.Problem([{"benefit": 1}] * 4, select=2, alpha=0)
+    assert fairopt.explain(tied, 1).decided_by == "lottery"
+    assert "No selection" in str(fairopt.explain(tied.replace(select=4), 1))

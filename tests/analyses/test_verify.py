@@ -1,0 +1,139 @@
+"""Verifying honest, stored and forged results."""
+
+import json
+from contextlib import suppress
+
+import pytest
+from support import ROOT, TALK, people
+
+import fairopt
+
+
+@pytest.mark.parametrize(
+    "tamper, failed",
+    [
+        (lambda saved: saved["selected"].__setitem__(0, "M9"), ["optimal", "figures as recorded"]),
+        (lambda saved: saved["selected"].__setitem__(0, "zz"), ["known ids"]),
+        (lambda saved: saved["selected"].append("M1"), ["no id repeated"]),
+        (lambda saved: saved.update(gain=9), ["figures as recorded"]),
+        (lambda saved: saved.update(inputs_sha256="0"), ["same inputs"]),
+        (lambda saved: saved["settings"].update(seed=4), ["same settings"]),
+    ],
+)
+def test_verify_finds_tampering(talk, tamper, failed):
+    saved = fairopt.solve(talk).to_dict()
+    assert fairopt.verify(talk, saved).verified
+    tamper(saved)
+    assert [f.check for f in fairopt.verify(talk, saved).findings if not f.passed] == failed
+
+
+def test_verify_sees_changed_data_but_not_row_order(talk):
+    saved, frame = fairopt.solve(talk).to_dict(), talk.candidates
+    assert fairopt.verify(talk.replace(candidates=frame[::-1]), saved)
+    frame.loc[15, "benefit"] = 0.21
+    assert not fairopt.verify(talk.replace(candidates=frame), saved)
+
+
+STORED = sorted((ROOT / "tests" / "stored").glob("*.json"))
+
+
+@pytest.mark.parametrize("saved", STORED, ids=lambda path: path.stem)
+def test_stored_results_still_verify_and_refill(run, write, saved):
+    instance = saved.with_name(saved.stem.partition("-")[0] + ".yaml")
+    assert run("verify", instance, saved).stdout.startswith("Verified.")
+    again = write("again.json", run("solve", instance, "--keep", saved, "--json").stdout)
+    assert json.loads(again.read_text())["selected"] == json.loads(saved.read_text())["selected"]
+    assert run("verify", instance, again).stdout.startswith("Verified.")
+
+
+def forgeries(value, path=()):
+    """Each way to change one leaf of some JSON, or to empty one list."""
+    if isinstance(value, dict):
+        for key, item in value.items():
+            yield from ((p, value | {key: v}) for p, v in forgeries(item, (*path, key)))
+    elif isinstance(value, list):
+        yield path, [] if value else ["c"]
+        for p, v in forgeries(value[0], path) if value else ():
+            yield p, [v, *value[1:]]
+    else:
+        yield (
+            path,
+            not value
+            if isinstance(value, bool)
+            else "x"
+            if value is None
+            else value + type(value)(1),
+        )
+
+
+def test_no_forged_field_passes_in_silence(run, write):
+    instance = ROOT / "tests" / "stored" / "format1.yaml"
+    first = write("first.json", run("solve", instance, "--json", "--alpha", "0").stdout)
+    assert json.loads(first.read_text())["ties"]["lost"]
+    for options in (["--alpha", "0"], ["--keep", first, "--withdraw", "b"]):
+        saved = json.loads(run("solve", instance, "--json", *options).stdout)
+        problem = fairopt.load(instance)
+        assert (honest := fairopt.verify(problem, saved, overrides=True))
+        for path, forged in forgeries(saved):
+            with suppress(fairopt.InputError):
+                found = fairopt.verify(problem, forged, overrides=True)
+                harmless = "versions" in path or "overrides" in path
+                assert not found or found.verdict != honest.verdict or harmless, path
+
+
+@pytest.mark.parametrize("versions", [{}, {"versions": {"fairopt": "0.0.1"}}])
+def test_a_giant_does_not_hide_a_worse_list(versions):
+    frame = people(300, unit=1e4)
+    frame.loc[0, "base"] = 1
+    budget = {"sum": "cost", "max": int(65 * frame.cost.mean())}
+    problem = fairopt.Problem(frame, select=75, alpha=3, constraints=budget)
+    best = fairopt.solve(problem)
+    out, into = frame.cost[best.selected[1:]].idxmax(), frame.cost.drop(best.selected).idxmin()
+    worse = fairopt.solve(problem.replace(include=[*best.selected.drop(out), into]))
+    assert worse.gain > best.gain * (1 - 1e-7)
+    figures = fairopt.audit(problem, worse).result.to_dict()
+    forged = figures | {"status": "optimal", "gap": 0, "requested_gap": 1e-6} | versions
+    assert "passes over 1 person" in fairopt.verify(problem, forged).verdict
+
+
+def test_a_hand_picked_list_is_not_laundered_by_a_refill(talk):
+    talk = talk.replace(parity=[])
+    saved = fairopt.solve(talk).to_dict()
+    picked = saved | {"selected": [*saved["selected"][1:], "P5"]}
+    barred = saved | {"settings": saved["settings"] | {"exclude": ["M7"]}}
+    for kept in (picked, barred, picked | {"format": 1}):
+        once = fairopt.refill(talk, kept, "M2")
+        assert not fairopt.verify(talk, once)
+        assert not fairopt.verify(talk, fairopt.refill(talk, once, "M3"))
+    honest = fairopt.refill(talk, fairopt.refill(talk, saved, "M2"), "M3")
+    assert "2 people (M2, M3) withdrew" in fairopt.verify(talk, honest).verdict
+    assert fairopt.verify(talk, honest) and fairopt.verify(honest.problem, honest)
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_overrides_cannot_lift_the_instances_pins(talk, version):
+    talk = talk.replace(parity=[], exclude=["P5"], seed=0)
+    saved = fairopt.solve(talk.replace(exclude=[], include=["P5"])).to_dict()
+    saved |= {"overrides": ["include", "exclude"], "format": version}
+    assert not fairopt.verify(talk, saved, overrides=True)
+
+
+def test_verify_has_a_time_limit(run, write):
+    saved = write("r.json", run("solve", TALK, "--json", "--alpha", 2).stdout)
+    verdict = run("verify", TALK, saved, "--time-limit", 0, code=4).stdout.splitlines()[0]
+    assert verdict.startswith("NOT verified") and "could not be checked in time" in verdict
+
+
+def test_a_later_format_is_refused(talk):
+    with pytest.raises(fairopt.InputError, match="format 99"):
+        fairopt.verify(talk, fairopt.solve(talk).to_dict() | {"format": 99})
+
+
+def test_verify_is_not_blinded_by_a_giant_who_cannot_be_selected():
+    frame = people(200).assign(base=2e4)
+    frame.loc[0, "base"] = 1
+    budget = {"sum": "cost", "max": 45 * frame.cost.mean()}
+    problem = fairopt.Problem(frame, select=50, alpha=100, exclude=[0], constraints=budget)
+    cheapest = fairopt.audit(problem, frame.cost[1:].nsmallest(50).index).result
+    findings = fairopt.verify(problem, cheapest).findings
+    assert [finding.check for finding in findings if not finding.passed] == ["optimal"]

@@ -1,0 +1,62 @@
+"""HiGHS in a child process."""
+
+import subprocess
+import threading
+
+import pytest
+from support import dp, people
+
+import fairopt
+from fairopt import tuning
+from fairopt.solving.highs import worker
+
+
+@pytest.fixture
+def children(monkeypatch):
+    """Every model goes to a child process; these are the children that were started."""
+    started, popen = [], subprocess.Popen
+
+    def start(*arguments, **options):
+        started.append(popen(*arguments, **options))
+        return started[-1]
+
+    monkeypatch.setattr(tuning, "SMALL_MODEL", -1)
+    monkeypatch.setattr(worker.subprocess, "Popen", start)
+    return started
+
+
+def test_a_child_gives_the_same_list(talk, children):
+    result = fairopt.solve(talk.replace(alpha=2))
+    assert list(result.selected) == ["M1", "M2", "M3", "M4", "M5", "M6", "P1", "P2", "P3"]
+    assert children and all(child.poll() is not None for child in children)
+
+
+def test_a_run_that_proves_long_starts_afresh(monkeypatch):
+    problem = fairopt.Problem(people(40), select=9, alpha=1, group="group", parity=dp(0.1))
+    expected = fairopt.solve(problem).selected
+    monkeypatch.setattr(tuning, "SHORT_RUN", 0.0)
+    assert fairopt.solve(problem).selected.equals(expected)
+
+
+@pytest.mark.parametrize("stop", ["time", "ctrl-c", "error"])
+def test_no_work_outlives_the_call(hard, children, stop, monkeypatch):
+    monkeypatch.setattr(tuning, "PROGRESS_INTERVAL", 0)
+    threads = threading.active_count()
+
+    def progress(update):
+        if update.gain and children[-1].poll() is None and stop != "time":
+            raise KeyboardInterrupt if stop == "ctrl-c" else ZeroDivisionError
+
+    if stop == "error":
+        with pytest.raises(ZeroDivisionError):
+            fairopt.solve(hard, progress=progress)
+    else:
+        limit = 4 if stop == "time" else None
+        assert fairopt.solve(hard, time_limit=limit, progress=progress).status == "stopped"
+    assert all(child.poll() is not None for child in children)
+    assert threading.active_count() == threads
+
+
+def test_a_child_that_dies_is_an_error_and_no_hang(hard, children):
+    with pytest.raises(fairopt.StoppedError, match="ended early"):
+        fairopt.solve(hard, progress=lambda _: children and children[-1].kill())

@@ -1,0 +1,30 @@
+"""What the rows force, and the monitor's incumbent and bound."""
+
+import numpy as np
+import pytest
+from support import people, selections, subproblem
+
+from fairopt import Limit, Problem
+
+
+def test_forcing_rows_fix_what_every_selection_shares():
+    frame = people(9).assign(site=list("aabbbcccc"))
+    limits = [Limit(where={"site": "a"}, min=2), Limit(where={"site": "b"}, max=0), Limit(max=4)]
+    problem = Problem(frame, select={"min": 1}, alpha=0, constraints=limits, include=5, exclude=6)
+    domain, every = subproblem(problem).domain, np.array(selections(problem))
+    assert domain.taken.choices.tolist() == np.flatnonzero(every.all(0)).tolist() == [0, 1, 5]
+    assert domain.free.tolist() == np.flatnonzero(every.any(0) > every.all(0)).tolist() == [7, 8]
+    assert (domain.least, domain.most) == (1, 4)
+
+
+def test_the_monitor_keeps_the_best_valid_offer_and_only_global_bounds():
+    rows = [{"benefit": b} for b in (4, 2, 1)]
+    monitor = subproblem(Problem(rows, select=1, alpha=0, exclude=1)).monitor
+    for selection in np.eye(3, dtype=bool)[[1, 0, 2]]:
+        monitor.offer(selection.view)
+    monitor.accept(np.array([False, False, True]))
+    assert monitor.incumbent.tolist() == [False, True, False]
+    monitor.bound_by(0.25, above=monitor.incumbent.view)
+    with monitor.local_search():
+        monitor.bound_by(0.6)
+    assert monitor.bound == pytest.approx(0.75)
