@@ -4,7 +4,7 @@ import html
 import math
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from decimal import Decimal
 from fractions import Fraction
 from typing import Any, NamedTuple
@@ -26,7 +26,7 @@ class Titled(NamedTuple):
 
     def text(self) -> pd.DataFrame:
         """The first rows as people read them, with the index as the leading columns."""
-        frame = _flat(self.frame.head(self.shown))
+        frame = flat(self.frame.head(self.shown))
         shares = {name: frame[name].map(percent) for name in SHARES if name in self.frame}
         text = frame.assign(**shares).astype(object).map(cell)
         return text.rename(
@@ -81,7 +81,7 @@ class Summary(ABC):
         )
 
 
-def _flat(frame: pd.DataFrame) -> pd.DataFrame:
+def flat(frame: pd.DataFrame) -> pd.DataFrame:
     """The frame with its named index as leading columns."""
     names = [name for name in frame.index.names if name is not None]
     while any(name in frame.columns for name in names):
@@ -101,7 +101,9 @@ def plain(value: Any) -> Any:
         case Summary():
             return value.to_dict()
         case pd.DataFrame():
-            return plain(_flat(value).to_dict("records"))
+            return plain(flat(value).to_dict("records"))
+        case pd.Series():
+            return plain(dict(zip(value.index.astype(str).tolist(), value.tolist())))
         case pd.Index():
             return value.astype(str).tolist()
         case dict():
@@ -116,7 +118,7 @@ def plain(value: Any) -> Any:
 def cell(value: Any) -> str:
     """A value as people read it."""
     match value:
-        case None:
+        case _ if value is None or value is pd.NA:
             return "-"
         case bool() | np.bool_():
             return "yes" if value else "no"
@@ -139,3 +141,20 @@ def visible(text: str) -> str:
 
 def count(number: int, one: str = "person", many: str = "people") -> str:
     return f"{number:,} {one if number == 1 else many}"
+
+
+def as_typed(bound: Any) -> str:
+    """A bound with all its digits, and with separators once it is longer than a year."""
+    return f"{bound:,}" if isinstance(bound, int | float) and abs(bound) >= 1e4 else str(bound)
+
+
+def spaced(names: Any) -> str:
+    """One name, or several crossed, as words."""
+    names = names if isinstance(names, tuple | list) else [names]
+    return " and ".join(str(name).replace("_", " ") for name in names)
+
+
+def listing(items: Iterable[str]) -> str:
+    """Such as "a, b and c"."""
+    *others, last = [*items] or [""]
+    return f"{', '.join(others)} and {last}" if others else last

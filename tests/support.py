@@ -50,11 +50,11 @@ def captains(data):
     return frame.assign(benefit=frame.Combine)
 
 
-def subproblem(problem, gap=0.0, cutoff=None):
+def subproblem(problem, gap=0.0):
     """The root of a problem's search, for testing one part of the solver alone."""
     program = problem.program
-    domain = presolve(program.rows, len(program.choices))
-    return Subproblem(program, program.rows, domain, gap, True, Monitor(program, Limits()), cutoff)
+    domain = presolve(program.rows, program.choices)
+    return Subproblem(program, program.rows, domain, gap, True, Monitor(program, Limits()))
 
 
 def selections(problem):

@@ -1,10 +1,9 @@
 """Every rate of any selection, by group: ours, or last year's."""
 
-import os
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 from itertools import combinations
 from statistics import NormalDist
 from typing import Any
@@ -13,13 +12,14 @@ import numpy as np
 import pandas as pd
 
 from fairopt.analyses.price import Change
-from fairopt.errors import InfeasibleError, InputError, some
-from fairopt.files.saved import read_ids
+from fairopt.analyses.rounds import Kept, as_saved
+from fairopt.analyses.selections import read_selection
+from fairopt.errors import InfeasibleError, some
+from fairopt.files.saved import read_result
 from fairopt.inputs.labels import Labels
 from fairopt.inputs.spec import several
 from fairopt.inputs.table import MOST_GROUPS
 from fairopt.maths.disparity import GAP, RATIO
-from fairopt.maths.numbers import Mask
 from fairopt.maths.rates import RATES, Confusion, Rate
 from fairopt.problem.problem import Problem
 from fairopt.problem.result import Result
@@ -70,7 +70,7 @@ class Breakdown(Summary):
         """A row a rate: the largest difference and the smallest ratio, and between which groups."""
         rows = {}
         for rate in self.rates:
-            values = pd.Series(rate.of(self.confusion), self.groups.text)
+            values = pd.Series(rate.of(self.confusion), self.groups.text)[~self.groups.blank]
             known = values.dropna()
             low, high = known.min(), known.max()
             rows[rate.name] = {
@@ -112,6 +112,8 @@ class Audit(Summary):
 
     result: Result
     breakdowns: dict[str, Breakdown]
+    ineligible: pd.Index  # those in the selection who are, and so count in no figure
+    assumption: str | None
 
     @property
     def main(self) -> Breakdown:
@@ -135,7 +137,7 @@ class Audit(Summary):
 
     @property
     def broken(self) -> list[str]:
-        return self.result.broken
+        return ["eligible"] * bool(len(self.ineligible)) + self.result.broken
 
     @property
     def expected(self) -> bool:
@@ -150,6 +152,12 @@ class Audit(Summary):
         return None
 
     def cautions(self) -> Iterator[str]:
+        if len(self.ineligible):
+            yield f"Selected but not eligible, and so in no figure: {some(self.ineligible)}."
+        if self.assumption:
+            yield self.assumption
+        if self.main.groups.blank.any():
+            yield "The undeclared are in no gap or ratio."
         if self.expected:
             yield "Qualified is a probability, so counts and rates are expected values."
         if any(breakdown.by_group.small.any() for breakdown in self.breakdowns.values()):
@@ -181,52 +189,31 @@ class Audit(Summary):
         return self.fields("by_group", "gaps", *names) | {"notes": self.notes}
 
 
-def audit(problem: Problem, selected: Any, by: Any = None) -> Audit:
-    """Audit a Result, ids, a true/false value a person, the name of a column, or a Path of ids.
+def audit(
+    problem: Problem, selected: Any = None, by: Any = None, keep: Kept | None = None
+) -> Audit:
+    """Audit a Result, ids, a true/false value a row, the name of a column, or a Path of ids.
 
-    It covers the groups of `group`, of the parity rules and of the columns `by`: each attribute
-    alone, each pair crossed, and all crossed.
+    By default it is the optimum, or the list in `keep`, whose round's kept offers then count as
+    rules. It covers the groups of `group`, of the parity rules and of the columns `by`: each
+    attribute alone, each pair crossed, and all crossed.
     """
-    result, table = Result(problem, _mask(problem, selected), "given"), problem.table.view(None)
+    if keep is not None:
+        kept = keep if isinstance(keep, Result) else as_saved(problem, read_result(keep))
+        problem, selected = kept.problem, kept if selected is None else selected
+    given = read_selection(problem, optimum(problem) if selected is None else selected)
+    result, table = Result(problem, given.selection, "given"), problem.table.view()
     used = [name for groups in problem.groupings for name in groups.names.names]
     attributes = list(dict.fromkeys(map(table.header, [*used, *several(by)])))
     singles = [table.groups(name) for name in attributes]
-    crossed = [table.labels(names) for names in [*combinations(attributes, 2), attributes] if names]
+    crossed = [reduce(Labels.cross, each) for each in [*combinations(singles, 2), singles] if each]
     every = [*problem.groupings, *singles, *(c for c in crossed if len(c) <= MOST_GROUPS)]
     distinct: dict[frozenset, Labels] = {}
     for groups in every or [problem.main_groups]:
         distinct.setdefault(frozenset(groups.names.names), groups)
     rates = [rate for rate in RATES.values() if problem.chances or not rate.needs_qualified]
     breakdowns = {
-        groups.title: Breakdown(groups, problem.confusion(groups, result.pick), rates)
+        groups.title: Breakdown(groups, problem.confusion(groups, result.people), rates)
         for groups in distinct.values()
     }
-    return Audit(result, breakdowns)
-
-
-def _mask(problem: Problem, selected: Any) -> Mask:
-    table = problem.table.view(problem.decimal)
-    if isinstance(selected, Result):
-        selected = selected.selected
-    elif isinstance(selected, os.PathLike):
-        selected = read_ids(selected, problem.ids.name)
-    elif isinstance(selected, str):
-        values = table.chances(selected).values
-        table.refuse(table.header(selected), (values % 1 != 0, "not 0/1 or yes/no: {}"))
-        return values == 1
-    if isinstance(selected, pd.Series | np.ndarray | list) and _marks(pd.Series(selected)):
-        if isinstance(selected, pd.Series) and not selected.index.equals(table.frame.index):
-            return problem.mask(problem.locate(selected.index[selected.astype(bool)]))
-        if len(selected) != len(problem):
-            raise InputError(f"{len(selected):,} true/false values for {len(problem):,} candidates")
-        return np.array(selected, bool)
-    mask = problem.mask(rows := problem.locate(selected))
-    if mask.sum() < len(rows):
-        twice = problem.ids[np.bincount(rows, minlength=len(problem)) > 1]
-        raise InputError(f"the selection names some ids more than once: {some(twice)}")
-    return mask
-
-
-def _marks(values: pd.Series) -> bool:
-    """Whether these are true/false or 0/1. Three or more zeros and ones cannot be distinct ids."""
-    return values.dtype.kind == "b" or len(values) > 2 and bool(values.isin([0, 1]).all())
+    return Audit(result, breakdowns, given.ineligible, given.note)

@@ -2,50 +2,86 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
-from fairopt.maths.numbers import Mask
+import numpy as np
+
+from fairopt.maths.numbers import Ints, Mask, crossed
 from fairopt.problem.result import Result, ranked
 from fairopt.rules.places import Pins
 from fairopt.rules.rule import Rule
 from fairopt.solving.solve import optimum
 
 
+class Cause(NamedTuple):
+    """Under "rule": the `rules` that each decided alone, or else all those that did `together`."""
+
+    selected: bool
+    decided_by: str
+    rules: tuple[Rule, ...] = ()
+    together: bool = False
+
+    @property
+    def rule(self) -> str | None:
+        return "; ".join(rule.name for rule in self.rules) or None
+
+
 @dataclass(frozen=True, eq=False)
 class Causes:
-    """It takes one solve for each rule, however many people are asked about."""
+    """It takes one solve for each rule that binds, however many people are asked about."""
 
     result: Result
 
     @cached_property
-    def droppable(self) -> list[Rule]:
-        """Every rule but the number of places, and `exclude`: the excluded do not compete."""
-        return [
-            rule
-            for rule in self.result.problem.side_rules
-            if not isinstance(rule, Pins) or rule.selected
-        ]
+    def _exclusion(self) -> list[Rule]:
+        return [r for r in self.result.problem.rules if isinstance(r, Pins) and not r.selected]
 
     @cached_property
-    def changed_by(self) -> dict[str, Mask]:
+    def _droppable(self) -> list[Rule]:
+        """Every rule but the number of places, and `exclude`: the excluded do not compete."""
+        return [rule for rule in self.result.problem.side_rules if rule not in self._exclusion]
+
+    @cached_property
+    def _changed_by(self) -> dict[Rule, Mask]:
         """For each rule, whose outcome changes when it alone is dropped."""
-        problem, mask, changed = self.result.problem, self.result.mask, {}
-        for rule in self.droppable:
+        result, problem, changed = self.result, self.result.problem, {}
+        for rule in self._droppable:
             other = optimum(problem.without(rule))
             # Within the gap, another solve may give another list though the rule is no obstacle.
-            if not rule.check(other.pick).met and problem.objective.compare(other.mask, mask) >= 0:
-                changed[rule.name] = other.mask != mask
+            binds = not rule.check(other.pick).met
+            binds = binds and problem.objective.compare(other.selection, result.selection) >= 0
+            changed[rule] = (other.mask != result.mask) & binds
+            if isinstance(rule, Pins) and result.earlier:  # an offer won by lot is not one of merit
+                changed[rule] |= problem.mask(np.intersect1d(rule.named, other.tied))
         return changed
 
     @cached_property
-    def against_ranking(self) -> Mask:
+    def _against_ranking(self) -> Mask:
         problem = self.result.problem
-        return ranked(problem, problem.competing) != self.result.mask
+        return problem.choices.selected(ranked(problem, problem.competing)) != self.result.mask
 
-    def of(self, person: int) -> tuple[str, list[str]]:
-        """What decided, and the rules that did, each alone. None are listed if all did together."""
+    def of(self, person: int) -> Cause:
+        selected = bool(self.result.mask[person])
         if person in self.result.problem.pins(False):
-            return "rule", ["exclude"]
+            return Cause(selected, "rule", tuple(self._exclusion))
         if person in self.result.tied:
-            return "lottery", []
-        rules = [name for name, changed in self.changed_by.items() if changed[person]]
-        return "rule" if rules or self.against_ranking[person] else "merit", rules
+            return Cause(selected, "lottery")
+        if rules := tuple(rule for rule, changed in self._changed_by.items() if changed[person]):
+            return Cause(selected, "rule", rules)
+        if self._against_ranking[person]:
+            return Cause(selected, "rule", tuple(self._droppable), together=True)
+        return Cause(selected, "merit")
+
+    def kinds(self, *marks: Ints | Mask) -> Ints:
+        """A number a person, shared by those who have the same cause and the same `marks`."""
+        problem, kind = self.result.problem, np.zeros(len(self.result.mask), np.intp)
+        named = problem.mask(problem.pins(False)), problem.mask(self.result.tied)
+        for mark in (
+            self.result.mask,
+            *named,
+            self._against_ranking,
+            *self._changed_by.values(),
+            *marks,
+        ):
+            kind = crossed(kind, mark)
+        return kind

@@ -22,7 +22,7 @@ class Comparison(Summary):
 
     @property
     def match(self) -> bool:
-        return self.greedy.selected.equals(self.without_rules.selected)
+        return bool((self.greedy.selection == self.without_rules.selection).all())
 
     @property
     def status(self) -> str:
@@ -37,7 +37,7 @@ class Comparison(Summary):
                 "selected": len(result.selected),
                 "gain": result.gain,
                 "not_in_greedy": int((result.mask & ~self.greedy.mask).sum()),
-                "breaks": "; ".join(Result(self.greedy.problem, result.mask, "given").broken)
+                "breaks": "; ".join(Result(self.greedy.problem, result.selection, "given").broken)
                 or None,
             }
             for name, result in results.items()

@@ -1,7 +1,7 @@
 """Why one person is in or out, and what it would take to change that."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,8 +10,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fairopt.analyses.causes import Causes
+from fairopt.analyses.causes import Cause, Causes
 from fairopt.analyses.price import Change
+from fairopt.analyses.reasons import ineligible, sentence
+from fairopt.analyses.rounds import Kept, in_force
 from fairopt.errors import InfeasibleError, some
 from fairopt.maths.numbers import EXACT
 from fairopt.maths.welfare import break_even
@@ -23,39 +25,54 @@ from fairopt.summary import Part, Summary, cell
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Explanation(Summary):
-    """`decided_by` is "merit", "lottery" or "rule", and then `rule` names it.
+    """`decided_by` is "ineligible", "lottery", "merit" or "rule"; `rule` then names it, or them.
 
     `reversal` is the best selection with the other outcome for this person; None if there is none.
     """
 
     result: Result
-    person: int
-    decided_by: str
-    rule: str | None
-    reversal: Result | None
-    together: bool = False
-
-    @property
-    def id(self) -> Any:
-        return self.result.problem.ids[self.person]
+    id: Any
+    person: int | None  # None for the ineligible
+    cause: Cause
+    reversal: Result | None = None
 
     @property
     def selected(self) -> bool:
-        return bool(self.result.mask[self.person])
+        return self.cause.selected
+
+    @property
+    def decided_by(self) -> str:
+        return self.cause.decided_by
+
+    @property
+    def rule(self) -> str | None:
+        return self.cause.rule
+
+    @property
+    def offer(self) -> Any:
+        return None if self.result.offers is None else self.result.offers.get(self.id)
+
+    @property
+    def reason(self) -> str:
+        """The sentence for the applicant, as in `reasons`."""
+        if self.person is None:
+            return ineligible(self.result.problem.roster.ineligible[self.id])
+        return sentence(self.result, self.person, self.cause)
 
     @property
     def differential(self) -> float:
-        return float(self.result.describe(np.array([self.person])).differential.iloc[0])
+        if self.person is None:
+            return math.nan
+        return float(self.result.problem.objective.values(self.result.shown[[self.person]])[0])
 
     @cached_property
     def rank(self) -> int | None:
-        """None for the excluded, who take no rank."""
-        competing = self.result.problem.competing
-        return (
-            self.result.problem.ranking.rank(self.person, competing)
-            if self.person in competing
-            else None
-        )
+        """None for the excluded and the ineligible, who take no rank."""
+        problem = self.result.problem
+        if self.person is None or self.person in problem.pins(False):
+            return None
+        best = problem.favourites
+        return problem.ranking.rank(best[self.person], best[problem.competing])
 
     @cached_property
     def cost(self) -> Change | None:
@@ -65,20 +82,27 @@ class Explanation(Summary):
     @property
     def displaced(self) -> pd.Index:
         """The others whose outcome would change with this person's."""
-        other = (self.reversal or self.result).mask
-        return self.result.problem.ids[
-            np.setdiff1d(np.flatnonzero(other != self.result.mask), self.person)
-        ]
+        moved = self.result.problem.ids[(self.reversal or self.result).mask != self.result.mask]
+        return moved[moved != self.id]
+
+    @cached_property
+    def _choice(self) -> int | None:
+        """The choice whose benefit could flip the outcome; one of several would be replaced."""
+        problem, person = self.result.problem, self.person
+        if self.reversal is None or person is None or person not in problem.free:
+            return None
+        if self.selected and len(problem.choices.of(np.array([person]))) > 1:
+            return None
+        return int((self.result if self.selected else self.reversal).shown[person])
 
     @cached_property
     def flip_benefit(self) -> float | None:
         """The benefit at which the outcome would flip, all else equal; None if none would."""
-        problem = self.result.problem
-        if self.reversal is None or self.person not in problem.free:
+        if self.reversal is None or self._choice is None:
             return None
-        masks = self.result.mask, self.reversal.mask
-        surplus = problem.utilities.surplus(*(masks if self.selected else masks[::-1]))
-        base, after = problem.utilities.ends(self.person)
+        problem, lists = self.result.problem, (self.result.selection, self.reversal.selection)
+        surplus = problem.utilities.surplus(*(lists if self.selected else lists[::-1]))
+        base, after = problem.utilities.ends(self._choice)
         # The two selections tie at the utility that makes up for everyone else's changes.
         surplus[after] = surplus.get(after, 0) - 1
         utility = break_even({u: n for u, n in sorted(surplus.items()) if n}, problem.alpha)
@@ -86,7 +110,8 @@ class Explanation(Summary):
 
     def parts(self) -> Iterator[Part]:
         problem = self.result.problem
-        yield f"{self.id} is {'selected' if self.selected else 'not selected'}."
+        offer = "" if self.offer is None else f", for {self.offer}"
+        yield f"{self.id} is {'selected' if self.selected else 'not selected'}{offer}."
         if self.rank is not None:
             size = (
                 "R"
@@ -94,11 +119,19 @@ class Explanation(Summary):
                 else f"Differential {cell(self.differential)}; r"
             )
             yield f"{size}ank {self.rank:,} of {len(problem.competing):,} on merit."
+        rules = "The rules together" if self.cause.together else "A rule"
         yield {
+            "ineligible": "They are not eligible.",
             "merit": "Merit decided: the ranking gives this outcome, and no one rule changes it.",
             "lottery": f"The lottery decided (seed {problem.seed}): the other outcome is as good.",
-            "rule": f"{'The rules together' if self.together else 'A rule'} decided: {self.rule}.",
+            "rule": f"{rules} decided: {self.rule}.",
         }[self.decided_by]
+        if self.person is not None:
+            yield from self._reversal()
+        yield f"For the applicant: {self.reason}"
+
+    def _reversal(self) -> Iterator[str]:
+        problem = self.result.problem
         if self.cost is None:
             yield "No selection that meets the rules has the other outcome."
             return
@@ -111,45 +144,49 @@ class Explanation(Summary):
         for ids, verb in ((self.cost.moved_out, "lose"), (self.cost.moved_in, "win")):
             if others := [i for i in ids if i != self.id]:
                 yield f"Who would {verb} a place: {some(others, 12)}."
-        benefit = cell(problem.utilities.benefit[self.person])
+        if self._choice is None:
+            return
+        benefit, offers = problem.utilities.benefit[self._choice], problem.roster.offers
+        which = f" from {offers.text[offers.codes[self._choice]]}" if offers else ""
         if self.flip_benefit is None:
-            yield f"No change to their benefit of {benefit} would flip it."
-        elif (
-            self.decided_by == "lottery"
-            and self.flip_benefit == problem.utilities.benefit[self.person]
-        ):
-            yield f"Any benefit above their {benefit} would win a place outright."
+            yield f"No change to their benefit of {cell(benefit)}{which} would flip it."
+        elif self.flip_benefit == benefit:
+            yield f"Any benefit{which} above their {cell(benefit)} would win a place outright."
         else:
-            yield f"It would flip at a benefit of {cell(self.flip_benefit)}; theirs is {benefit}."
+            flip = cell(self.flip_benefit)
+            yield f"It would flip at a benefit{which} of {flip}; theirs is {cell(benefit)}."
 
     def facts(self) -> dict[str, Any]:
-        names = "selected", "differential", "rank", "decided_by", "rule", "displaced", "cost"
-        return {"id": str(self.id)} | self.fields(*names, "flip_benefit")
+        names = "selected", "offer", "differential", "rank", "decided_by", "rule", "reason"
+        return {"id": str(self.id)} | self.fields(*names, "displaced", "cost", "flip_benefit")
 
 
-def explain(problem: Problem, id: Any) -> Explanation:
-    """Explain one person's outcome in `solve(problem)`."""
-    person = int(problem.locate(pd.Index([id], tupleize_cols=False))[0])
-    result = optimum(problem)
-    selected = bool(result.mask[person])
-    pins = {name: problem.pins(name == "include") for name in ("include", "exclude")}
-    own, opposite = ("include", "exclude") if selected else ("exclude", "include")
-    flipped = {own: np.setdiff1d(pins[own], person), opposite: np.append(pins[opposite], person)}
-    include, exclude, reversal = (
-        problem.ids[flipped["include"]],
-        problem.ids[flipped["exclude"]],
-        None,
-    )
+def explain(problem: Problem | Result, id: Any, keep: Kept | None = None) -> Explanation:
+    """Explain one person's outcome: in `solve(problem)`, in a Result, or in the saved `keep`."""
+    asked = pd.Index([id], tupleize_cols=False)
+    (problem.problem if isinstance(problem, Result) else problem).roster.find(
+        asked
+    )  # before solving
+    result = in_force(problem, keep)
+    problem, roster = result.problem, result.problem.roster
+    person, id = int(roster.find(asked)[0]), roster.everyone[roster.find_anyone(asked)[0]]
+    if person < 0:
+        return Explanation(result, id, None, Cause(False, "ineligible"))
+    selected, reversal = bool(result.mask[person]), None
     with suppress(InfeasibleError):
-        reversal = optimum(problem.replace(include=include, exclude=exclude), explain=False)
-    if (
-        person in problem.free
-        and reversal
-        and not problem.objective.compare(result.mask, reversal.mask)
-    ):
-        return Explanation(result, person, "lottery", None, reversal)
-    causes = Causes(result)
-    decided_by, rules = causes.of(person)
-    if together := decided_by == "rule" and not rules:
-        rules = [rule.name for rule in causes.droppable]
-    return Explanation(result, person, decided_by, "; ".join(rules) or None, reversal, together)
+        reversal = optimum(_pinned(problem, person, not selected), explain=False)
+    as_good = reversal and not problem.objective.compare(result.selection, reversal.selection)
+    lottery = as_good and person in problem.free
+    cause = Cause(selected, "lottery") if lottery else Causes(result).of(person)
+    return Explanation(result, id, person, cause, reversal)
+
+
+def _pinned(problem: Problem, person: int, selected: bool) -> Problem:
+    """The problem with one person's outcome fixed, whatever `include` and `exclude` say of them."""
+    id, exclude = problem.ids[person], np.setdiff1d(problem.pins(False), person)
+    include: Any = problem.ids[np.setdiff1d(problem.pins(True), person)].tolist() + [id] * selected
+    if isinstance(problem.include, Mapping):
+        people = problem.ids[problem.roster.locate(list(problem.include))]
+        offers = dict(zip(people, problem.include.values()))
+        include = {i: offers.get(i) for i in include}
+    return problem.replace(include=include, exclude=[*problem.ids[exclude], *[id] * (not selected)])

@@ -23,10 +23,18 @@ def repeatable(best: Result, saved: dict[str, Any]) -> bool:
 
 
 def figures_of_the_list(result: Result, saved: dict[str, Any]) -> Verdicts:
-    for name, value in plain(result.fields(*OF_THE_LIST)).items():
+    figures = plain(result.fields(*OF_THE_LIST))
+    if saved["versions"] != versions() and isinstance(checks := saved.get("checks"), list):
+        for ours, theirs in zip(figures["checks"], checks):  # releases word the same rule anew
+            ours["requires"] = theirs.get("requires") if isinstance(theirs, dict) else None
+    for name, value in figures.items():
         yield name, same(value, saved.get(name))
+    if result.problem.eligible is not None:
+        yield "ineligible", same(plain(result.problem.roster.ineligible), saved.get("ineligible"))
     yield "notes", same(_on_rules(result.notes), _on_rules(saved.get("notes")))
     known = {*DECISION, *OF_THE_LIST, *OF_THE_SOLVE, "notes", "rounds"}
+    known -= {"offers"} if result.offers is None else set()
+    known |= {"ineligible"} if result.problem.eligible is not None else set()
     if saved["rounds"] and "refill" in saved:
         known.add("refill")
         yield "refill", same(Refill(result, saved["rounds"][-1]).to_dict(), saved["refill"])
@@ -86,7 +94,7 @@ def _impossible_ties(result: Result, saved: dict[str, Any]) -> bool:
     ties = saved.get("ties")
     if not isinstance(ties, dict) or not all(type(ties.get(k)) is list for k in ("won", "lost")):
         return True
-    won, lost = (result.mask[result.problem.locate(ties[key])] for key in ("won", "lost"))
+    won, lost = (result.mask[result.problem.roster.locate(ties[key])] for key in ("won", "lost"))
     return not won.all() or bool(lost.any())
 
 

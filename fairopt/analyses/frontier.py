@@ -43,6 +43,14 @@ class Frontier(Summary):
             "optimal" if self.complete and not (self.table.status == "stopped").any() else "stopped"
         )
 
+    def limits(self) -> Iterator[str]:
+        """The two ends, for a board."""
+        first, last = (f"{100 * end:g}" for end in self.table.index[[0, -1]])
+        unit = " percentage points" if self.parity.ratio is None else "%"
+        known = "can be met" if self.complete else "was found in time"
+        yield f"The tightest that {known} is {first}{unit}."
+        yield f"At {last}{unit} or looser, it changes nothing."
+
     def parts(self) -> Iterator[Part]:
         form, (first, *_) = self.parity.disparity.key, self.table.index
         if self.complete:
@@ -77,7 +85,7 @@ def frontier(
     oracle = FeasibilityOracle().allow(time_limit, 8)
     bounds = _bounds(problem, rule, loosest, oracle, points)
     rows = spread(
-        partial(_point, problem, rule.key, free.mask, time_limit), bounds, executor, progress
+        partial(_point, problem, rule.key, free.selection, time_limit), bounds, executor, progress
     )
     table = pd.DataFrame(rows, pd.Index(map(float, bounds), name=rule.parity.disparity.key))
     return Frontier(rule.name, rule.parity, table, oracle.complete)

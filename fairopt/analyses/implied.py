@@ -11,7 +11,7 @@ import numpy as np
 
 from fairopt.analyses.batch import spread
 from fairopt.analyses.frontier import chosen_rule
-from fairopt.analyses.path import grid, highest_alpha
+from fairopt.analyses.path import best_offers, grid, highest_alpha
 from fairopt.maths.numbers import Ints, Mask
 from fairopt.maths.rates import Confusion
 from fairopt.maths.swaps import halfway, swaps
@@ -97,7 +97,7 @@ def _slack(rule: ParityRule, selection: Mask) -> Any:
 
 
 def _state(free: Problem, rule: ParityRule, alpha: float) -> State:
-    return State(alpha, _slack(rule, optimum(free.replace(alpha=alpha)).mask))
+    return State(alpha, _slack(rule, optimum(free.replace(alpha=alpha)).selection))
 
 
 def _turn(state: Any, ends: tuple[State, State]) -> State:
@@ -111,19 +111,18 @@ def _turn(state: Any, ends: tuple[State, State]) -> State:
 
 
 def _by_swaps(free: Problem, rule: ParityRule, high: float) -> list[State]:
-    selection = greedy(free.replace(alpha=0)).mask.copy()
+    selection, choice = greedy(free.replace(alpha=0)).selection.copy(), free.favourites
     states = [State(0.0, _slack(rule, selection))]
     # A first look, so that the search need not follow every swap on the way to the closest.
     looks = [_state(free, rule, alpha) for alpha in grid(min(high, 100), 12)[1:].tolist()]
     best = max(state.slack for state in states + looks)
 
     def skip(doubtful: Ints) -> bool:
-        least, most = _slack_range(rule, selection, doubtful)
+        least, most = _slack_range(rule, selection, choice[doubtful])
         return least > 0 or most < min(0, best + 1e-8 * len(free))
 
-    benefit, base = free.utilities.benefit, free.utilities.base
-    for swap in swaps(benefit, base, free.lottery, int(selection.sum()), 0, high, skip):
-        selection[swap.entering], selection[swap.leaving] = True, False
+    for swap in swaps(*best_offers(free), int(selection.sum()), 0, high, skip):
+        selection[choice[swap.entering]], selection[choice[swap.leaving]] = True, False
         states.append(State(swap.alpha, _slack(rule, selection)))
         best = max(best, states[-1].slack)
     return sorted(states + looks) if best < 0 else states
@@ -145,7 +144,8 @@ def _slack_range(rule: ParityRule, selection: Mask, doubtful: Ints) -> tuple[flo
     for band in rule.bands:
         rates = others = np.array([band.rate.of(c)[band.groups.compared] for c in corners])
         if band.overall:
-            others = np.array([[band.rate.of(Confusion(*map(np.sum, c)))] for c in corners])
+            pool = band.overall.compared[rule.stratum]
+            others = np.array([[band.rate.of(Confusion(*(np.array(c) @ pool)))] for c in corners])
         if np.isnan(rates).any():
             return -math.inf, math.inf
         (low, high), (other_low, other_high) = ((r.min(0), r.max(0)) for r in (rates, others))

@@ -20,7 +20,7 @@ class Overview(Summary):
 
     @property
     def _nobody(self) -> Result:
-        return Result(self.problem, np.zeros(len(self.problem), bool), "given")
+        return Result(self.problem, np.zeros(len(self.problem.choices), bool), "given")
 
     @property
     def rules(self) -> pd.DataFrame:
@@ -49,14 +49,26 @@ class Overview(Summary):
         problem = self.problem
         size = count(len(problem), "candidate", "candidates")
         yield f"The instance is valid: {size}, alpha {problem.alpha:g}."
+        if ineligible := len(problem.roster.ineligible):
+            yield f"{count(ineligible, 'other is', 'others are')} not eligible."
+        if problem.offer is not None:
+            yield f"They have {count(len(problem.choices), 'offer', 'offers')} between them."
         yield f"Ties would go to a lottery with the seed {problem.seed}."
-        if harmed := int((problem.utilities.benefit < 0).sum()):
+        if harmed := int((problem.utilities.benefit[problem.favourites] < 0).sum()):
             yield f"Selection would harm {count(harmed)}: their benefit is negative."
         yield from self._nobody.notes
         yield Titled("Numbers", self.columns)
         yield from (Titled(f"By {title}", sizes) for title, sizes in self.groups.items())
+        if len(failed := problem.roster.ineligible):
+            counts = failed.value_counts().rename_axis("requirement not met").to_frame("people")
+            yield Titled("Not eligible", counts)
         yield Titled("Rules", self.rules)
 
     def facts(self) -> dict[str, Any]:
-        head = {"valid": True, "candidates": len(self.problem), "notes": self._nobody.notes}
+        head: dict[str, Any] = {
+            "valid": True,
+            "candidates": len(self.problem),
+            "notes": self._nobody.notes,
+        }
+        head["ineligible"] = len(self.problem.roster.ineligible)
         return head | self.fields("columns", "groups", "rules") | record(self.problem)

@@ -14,6 +14,7 @@ from fairopt.analyses.batch import POINT_SECONDS, spread
 from fairopt.analyses.price import Change
 from fairopt.errors import InputError, some
 from fairopt.maths.numbers import Floats
+from fairopt.maths.ranking import Tickets
 from fairopt.maths.swaps import swaps
 from fairopt.problem.problem import Problem
 from fairopt.problem.result import greedy
@@ -157,12 +158,21 @@ def grid(high: float, points: int) -> Floats:
     return np.array([*(float(f"{alpha:.4g}") for alpha in inner), high])
 
 
+def best_offers(problem: Problem) -> tuple[Floats, Floats, Tickets]:
+    """The benefit, base and ticket of each person's best offer, which is the same at every α."""
+    best, utilities = problem.favourites, problem.utilities
+    return (
+        utilities.benefit[best],
+        utilities.base[best],
+        lambda people: problem.lottery(best[people]),
+    )
+
+
 def _breakpoints(problem: Problem, high: float) -> list[float] | None:
     first, last = (greedy(problem.replace(alpha=alpha)).mask for alpha in (0, high))
     if (first & ~last).sum() > 5 * MOST_BREAKPOINTS:
         return None
-    benefit, base = problem.utilities.benefit, problem.utilities.base
-    every = swaps(benefit, base, problem.lottery, int(first.sum()), 0, high)
+    every = swaps(*best_offers(problem), int(first.sum()), 0, high)
     found = list(islice(every, MOST_BREAKPOINTS + 1))
     alphas = [0.0]
     for swap in found:
@@ -180,7 +190,7 @@ def _point(problem: Problem, time_limit: float | None, alpha: float) -> Point:
         free = optimum(problem.without(*problem.parity_rules), time_limit)
         figures |= Change(free, result).fields("share_of_gain", "benefit_lost")
         figures["status"] = max(result.status, free.status)
-        confusion = problem.confusion(groups, free.pick)
+        confusion = problem.confusion(groups, free.people)
         for rate in problem.rates:
             by_group[f"{rate.name}_without_parity"] = rate.of(confusion)
     return Point(np.packbits(result.mask), figures, by_group)

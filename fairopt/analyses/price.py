@@ -13,6 +13,7 @@ from fairopt.errors import InputError
 from fairopt.inputs.labels import Labels
 from fairopt.problem.problem import Problem
 from fairopt.problem.result import Result
+from fairopt.rules.parity import ParityRule
 from fairopt.solving.solve import SolveOptions, solve
 from fairopt.summary import Part, Summary, Titled, cell, count, percent
 
@@ -26,12 +27,12 @@ class Change(Summary):
 
     @cached_property
     def gain_lost(self) -> float:
-        return self.unconstrained.problem.objective.lead(*self._masks)
+        return self.unconstrained.problem.objective.lead(*self._selections)
 
     @cached_property
     def share_of_gain(self) -> float:
         """The gain lost over the unconstrained gain; NaN unless that is positive and α finite."""
-        return self.unconstrained.problem.objective.share_lost(*self._masks)
+        return self.unconstrained.problem.objective.share_lost(*self._selections)
 
     @property
     def equivalent_utility_lost(self) -> float:
@@ -39,20 +40,26 @@ class Change(Summary):
 
     @property
     def benefit_lost(self) -> float:
-        benefit, (before, after) = self.constrained.problem.utilities.benefit, self._masks
+        benefit, (before, after) = self.constrained.problem.utilities.benefit, self._selections
         return math.fsum(benefit[before & ~after]) - math.fsum(benefit[after & ~before])
 
     @property
-    def _masks(self) -> tuple[np.ndarray, np.ndarray]:
-        return self.unconstrained.mask, self.constrained.mask
+    def _selections(self) -> tuple[np.ndarray, np.ndarray]:
+        return self.unconstrained.selection, self.constrained.selection
 
     @property
     def moved_in(self) -> pd.Index:
-        return self.constrained.problem.ids[np.less(*self._masks)]
+        return self.constrained.problem.ids[self.unconstrained.mask < self.constrained.mask]
 
     @property
     def moved_out(self) -> pd.Index:
-        return self.constrained.problem.ids[np.greater(*self._masks)]
+        return self.constrained.problem.ids[self.unconstrained.mask > self.constrained.mask]
+
+    @property
+    def other_offer(self) -> pd.Index:
+        """Those who are selected in both, for different offers."""
+        before, after = self.unconstrained, self.constrained
+        return after.problem.ids[before.mask & after.mask & (before.shown != after.shown)]
 
     @cached_property
     def by_group(self) -> pd.DataFrame:
@@ -85,6 +92,8 @@ class Change(Summary):
             f"{cell(self.equivalent_utility_lost)}; benefit lost {cell(self.benefit_lost)}."
         )
         yield f"{count(len(self.moved_in))} moved in and {len(self.moved_out):,} moved out."
+        if self.constrained.offers is not None:
+            yield f"{count(len(self.other_offer))} kept a place with another offer."
 
     def facts(self) -> dict[str, Any]:
         lost = "gain_lost", "share_of_gain", "equivalent_utility_lost", "benefit_lost"
@@ -124,6 +133,17 @@ class Price(Change):
             }
         return pd.DataFrame.from_dict(rows, orient="index").rename_axis("rule")
 
+    @property
+    def dearest(self) -> ParityRule:
+        """The rule whose dropping saves the most; of equals, the one that costs the most alone."""
+        problem = self.constrained.problem
+        if len(problem.parity) == 1:
+            return problem.parity_rules[0]
+        costs = self.by_rule[["share_saved_if_dropped", "gain_lost"]].fillna(0).round(9)
+        breaks = [not rule.check(self.unconstrained.pick).met for rule in problem.parity_rules]
+        ranks = list(zip(costs.share_saved_if_dropped, breaks, costs.gain_lost))
+        return problem.parity_rules[ranks.index(max(ranks))]
+
     def parts(self) -> Iterator[Part]:
         yield f"Price of parity: {self.cost}" + (
             ", not proven." if self.status == "stopped" else "."
@@ -154,6 +174,8 @@ def price_of(result: Result, **options: Unpack[SolveOptions]) -> Price:
     """The price of parity for a result that is already at hand."""
     problem = result.problem
     free = solve(problem.without(*problem.parity_rules), **options)
-    if problem.objective.compare(result.mask, free.mask) > 0:  # each is only proven within its gap
-        free = replace(free, mask=result.mask, find_ties=result.find_ties)
+    if (
+        problem.objective.compare(result.selection, free.selection) > 0
+    ):  # each is only proven within its gap
+        free = replace(free, selection=result.selection, find_ties=result.find_ties)
     return Price(free, result, options)

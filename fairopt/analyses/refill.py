@@ -1,6 +1,6 @@
 """Fill vacated places, and revoke no offer."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Unpack
 
@@ -50,25 +50,40 @@ def refill(
     """
     if isinstance(kept, Result):
         before: Any = kept
-        offers, gone = kept.selected, kept.problem.exclude
+        offers, gone = kept.selected if kept.offers is None else kept.offers, kept.problem.exclude
         if kept.problem.lottery is not problem.lottery:
             problem = as_drawn(
                 problem, kept.earlier.facts()[0] if kept.earlier else kept.decision()
             )
     else:
         before = read_result(kept)
-        offers, gone = before["selected"], before["settings"].get("exclude", ())
+        offers, gone = held(before), before["settings"].get("exclude", ())
         problem = as_drawn(problem, [*before["rounds"], before][0])
-    withdrawn = problem.ids[problem.locate(withdraw)].unique()
+    withdrawn = problem.ids[problem.roster.locate(withdraw)].unique()
     result = solve(next_round(problem, offers, gone, withdrawn), **options)
     return replace(result, earlier=Round(before, withdrawn.astype(str).tolist()))
 
 
+def held(saved: dict[str, Any]) -> Any:
+    """The saved ids, each with its offer if it has one."""
+    return saved.get("offers") or saved["selected"]
+
+
 def next_round(problem: Problem, offers: Any, *withdrawals: Any) -> Problem:
     """The problem in which the `offers` stand, but for those of people who have withdrawn."""
-    out = problem.mask(problem.pins(False))
-    withdrawn = problem.mask(np.concatenate([problem.locate(ids) for ids in withdrawals]))
-    held = problem.mask(problem.pins(True)) | problem.mask(problem.locate(offers))
-    return problem.replace(
-        include=problem.ids[held > withdrawn], exclude=problem.ids[out | withdrawn]
+    roster, ids = problem.roster, problem.ids
+    found = np.concatenate([roster.find(gone) for gone in withdrawals])
+    withdrawn = problem.mask(found[found >= 0])
+    exclude = ids[problem.mask(problem.pins(False)) | withdrawn]
+    if not isinstance(offers, Mapping | pd.Series):
+        holding = problem.mask(problem.pins(True)) | problem.mask(roster.locate(offers))
+        return problem.replace(include=ids[holding > withdrawn], exclude=exclude)
+    named = (
+        problem.include if isinstance(problem.include, Mapping) else dict.fromkeys(problem.include)
     )
+    promised: dict[int, Any] = {}
+    for some_offers in (named, dict(offers.items())):
+        promised |= dict(zip(roster.locate(list(some_offers)).tolist(), some_offers.values()))
+    people = [person for person in sorted(promised) if not withdrawn[person]]
+    include = dict(zip(ids[people].tolist(), (promised[person] for person in people)))
+    return problem.replace(include=include, exclude=exclude)

@@ -1,6 +1,5 @@
 """Check a saved result from scratch, trusting nothing in it."""
 
-import math
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -8,17 +7,16 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from fairopt import tuning
 from fairopt.analyses.figures import figures_of_the_list, figures_of_the_solve, repeatable, same
 from fairopt.analyses.price import Change
-from fairopt.analyses.refill import next_round
+from fairopt.analyses.refill import held, next_round
+from fairopt.analyses.rounds import as_good
 from fairopt.errors import InfeasibleError, InputError, StoppedError, some
-from fairopt.files.saved import Saved, as_drawn, read_result
+from fairopt.files.saved import Saved, as_drawn, read_result, saved_selection
 from fairopt.problem.problem import Problem
 from fairopt.problem.record import as_keys, inputs_hash
 from fairopt.problem.result import Result, greedy
 from fairopt.rules.custom import CustomRule
-from fairopt.rules.tally import cells
 from fairopt.solving.monitor import Limits
 from fairopt.solving.solve import optimum
 from fairopt.summary import Part, Summary, Titled, cell, count, plain
@@ -107,7 +105,7 @@ class Replay:
         """Each round's pins come from the instance and the round before, never from the file."""
         first = [*saved["rounds"], saved][0]
         drawn = as_drawn(instance, first) if first["format"] == 1 else instance
-        offers: list[str] | None = None
+        offers: Any = None
         withdrawn: list[str] = []
         pinned_by_caller = not _differing(_settings(instance), saved["settings"]) & set(PINS)
         for number, earlier in enumerate(() if pinned_by_caller else saved["rounds"], 1):
@@ -115,7 +113,7 @@ class Replay:
             problem = self._overridden(drawn, earlier, OVERRIDABLE)
             problem, withdrawn = self._pinned(problem, earlier, offers, withdrawn)
             self._decision(problem, earlier)
-            offers, withdrawn = earlier["selected"], [*withdrawn, *earlier["withdrawn"]]
+            offers, withdrawn = held(earlier), [*withdrawn, *earlier["withdrawn"]]
         self.prefix = ""
         if pinned_by_caller and saved["rounds"]:
             self.caveats.append(
@@ -146,7 +144,7 @@ class Replay:
         return problem.replace(**changes) if changes else problem
 
     def _pinned(
-        self, problem: Problem, saved: dict[str, Any], offers: list | None, withdrawn: list[str]
+        self, problem: Problem, saved: dict[str, Any], offers: Any, withdrawn: list[str]
     ) -> tuple[Problem, list[str]]:
         """The problem of a round, and everyone who has withdrawn by then."""
         if offers is not None:
@@ -156,7 +154,9 @@ class Replay:
         # A refill of format 1 has no record of earlier rounds, but it is no hand-picked list if
         # the same withdrawals from the optimum lead to it.
         include, exclude = (saved["settings"].get(key, ()) for key in PINS)
-        withdrawn = problem.ids[np.setdiff1d(problem.locate(exclude), problem.pins(False))].tolist()
+        withdrawn = problem.ids[
+            np.setdiff1d(problem.roster.locate(exclude), problem.pins(False))
+        ].tolist()
         first = self._best(problem, GAP)
         again = first and self._best(next_round(problem, first.selected, withdrawn), GAP)
         follows = bool(again and same(again.selected.astype(str).tolist(), saved["selected"]))
@@ -184,7 +184,7 @@ class Replay:
         seeds = {saved["seed"], saved["settings"].get("seed", saved["seed"]), problem.seed}
         differing = _differing(_settings(problem), saved["settings"]) - {"seed"}
         self.differences("same settings", differing | ({"seed"} if len(seeds) > 1 else set()))
-        result = Result(problem, problem.mask(problem.locate(saved["selected"])), "given")
+        result = Result(problem, saved_selection(problem, saved), "given")
         self.note("no id repeated", len(result.selected) == len(saved["selected"]))
         self.note(
             "meets the rules",
@@ -201,10 +201,10 @@ class Replay:
         best = greedy(problem) if saved["status"] == "ranked" else self._best(problem, gap)
         if best is None:
             self.note("optimal", False, "no selection meets the rules")
-        elif np.array_equal(best.mask, result.mask):
+        elif np.array_equal(best.selection, result.selection):
             self.note("optimal", True, "solving again gives the same list")
             return best, best
-        elif not repeatable(best, saved) and _as_good(result, best, gap):
+        elif not repeatable(best, saved) and as_good(result, best, gap):
             self.note(
                 "optimal", True, f"solving again gives another list within {cell(gap)} of its gain"
             )
@@ -237,33 +237,12 @@ def _differing(one: dict[str, Any], other: dict[str, Any]) -> set[str]:
     return {key for key in one.keys() | other.keys() if value(one, key) != value(other, key)}
 
 
-def _as_good(result: Result, best: Result, gap: float) -> bool:
-    """Whether a list is as near the optimum as `solve` promises: giants do not widen the gap."""
-    objective = result.problem.objective
-    log_unit = objective.log_size[result.mask != best.mask].max()
-    log_unit = log_unit if log_unit > -math.inf else 0
-    most = tuning.GIANT / tuning.DWARF  # in the unit of the largest value on which they differ
-    gain = abs(objective.values(best.mask, log_unit).clip(-most, most).sum())
-    return not objective.lead(best.mask, result.mask, log_unit) > gap * gain and _twins_in_order(
-        result
-    )
-
-
-def _twins_in_order(result: Result) -> bool:
-    """Whether nobody is passed over for a lower-ranked person whom no rule tells apart."""
-    program = result.problem.program
-    choices = program.ranking.order(np.arange(len(program.choices)))
-    kind = cells(program.tallies, choices)
-    by_kind = np.argsort(kind, kind="stable")
-    selected = result.mask[choices[by_kind]]
-    return not ((selected[1:] > selected[:-1]) & (np.diff(kind[by_kind]) == 0)).any()
-
-
 def _shortfall(result: Result, best: Result) -> str:
-    order = result.problem.objective.compare(best.mask, result.mask)
+    order = result.problem.objective.compare(best.selection, result.selection)
     if order == 0:
         return "it is as good as the optimum, but not the lottery's choice"
     if order > 0:
-        moved = count(int((best.mask > result.mask).sum()))
-        return f"it passes over {moved}, and forgoes {Change(best, result).cost}"
+        moved = int((best.mask > result.mask).sum())
+        fault = f"it passes over {count(moved)}" if moved else "it differs from the optimum"
+        return f"{fault}, and forgoes {Change(best, result).cost}"
     return "it gains more by breaking a rule" if result.broken else "solve gives another list"

@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from fairopt.cli import decide, prepare, study
+from fairopt.cli import decide, defend, prepare, study
 from fairopt.cli.shared import MISHAP, command
 
 app = typer.Typer(
@@ -19,7 +19,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-for function in (*prepare.COMMANDS, *decide.COMMANDS, *study.COMMANDS):
+for function in (*prepare.COMMANDS, *decide.COMMANDS, *defend.COMMANDS, *study.COMMANDS):
     app.command()(command(function))
 
 

@@ -1,4 +1,4 @@
-"""Commands that make a decision, and that defend it."""
+"""Commands that make a decision."""
 
 from pathlib import Path
 from typing import Annotated, Any
@@ -112,77 +112,36 @@ def compare(
         load(instance, {TABLES: out}, alpha=alpha, select=select), time_limit=time_limit
     )
     if out:
-        write_result(comparison.with_rules, out, greedy=comparison.greedy.mask)
+        write_result(comparison.with_rules, out, greedy=comparison.greedy.selection)
     present(as_json, comparison, status=comparison.status)
     if not comparison.match:
         raise typer.Exit(FAILED)
 
 
-def audit(
-    instance: Instance,
-    selection: Annotated[
-        str | None,
-        typer.Argument(
-            metavar="[SELECTION]",
-            help="A yes/no column, a file of ids or a saved result. Default: the optimum.",
-        ),
-    ] = None,
-    selected: Annotated[str | None, typer.Option(help="The same as SELECTION.")] = None,
-    by: Annotated[list[str] | None, typer.Option(help="A further column of groups.")] = None,
-    alpha: Alpha = None,
-    select: Select = None,
+def side_by_side(
+    instances: Annotated[
+        list[Path], typer.Argument(metavar="INSTANCE...", help="Two or more, over the same ids.")
+    ],
+    out: Out = None,
     plot: Plot = None,
+    time_limit: Seconds = None,
     as_json: Json = False,
 ) -> None:
-    """Give every rate of a selection by group, the rules broken and the welfare forgone.
+    """Set several policies next to each other.
 
     Example:
-      fairopt audit talk.yaml
-      fairopt audit applicants.yaml admitted_last_year --by sex
+      fairopt side-by-side merit.yaml need.yaml --plot policies.png
     """
-    problem, name = load(instance, {PLOTS: plot}, alpha=alpha, select=select), selection or selected
-    if name is None:
-        chosen: Any = fairopt.solve(problem)
-    else:
-        is_file = Path(name).suffix or Path(name).exists()
-        chosen = Path(name) if is_file and not problem.table.has(name) else name
-    found = fairopt.audit(problem, chosen, by)
+    from fairopt.files.output import write_table
+
+    stems = [path.stem for path in instances]
+    names = [path.stem if stems.count(path.stem) == 1 else str(path) for path in instances]
+    policies = {n: load(path, {TABLES: out, PLOTS: plot}) for n, path in zip(names, instances)}
+    found = fairopt.side_by_side(policies, time_limit=time_limit)
+    if out:
+        write_table(found.table.reset_index(allow_duplicates=True), out)
     draw(found, plot)
-    present(as_json, found)
+    present(as_json, found, status=found.status)
 
 
-def explain(
-    instance: Instance,
-    id: Annotated[str, typer.Argument(metavar="ID", help="The candidate.")],
-    alpha: Alpha = None,
-    select: Select = None,
-    as_json: Json = False,
-) -> None:
-    """Say why one person is in or out, and what would change that.
-
-    Example:
-      fairopt explain talk.yaml M7
-    """
-    present(as_json, fairopt.explain(load(instance, alpha=alpha, select=select), id))
-
-
-def verify(
-    instance: Instance,
-    result: Annotated[Path, typer.Argument(metavar="RESULT", help="From fairopt solve --json.")],
-    time_limit: Annotated[
-        float | None, typer.Option(min=0, help="The most seconds in all.")
-    ] = None,
-    as_json: Json = False,
-) -> None:
-    """Check a saved result from scratch. Exits with 1 if it fails, or 4 if time runs out.
-
-    Example:
-      fairopt verify talk.yaml result.json
-    """
-    verification = fairopt.verify(load(instance), result, time_limit=time_limit, overrides=True)
-    present(as_json, verification, status="stopped" if verification.stopped else "")
-    if not verification:
-        raise typer.Exit(FAILED)
-
-
-COMMANDS = solve, compare, audit, explain, verify
+COMMANDS = solve, compare, side_by_side

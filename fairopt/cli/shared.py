@@ -24,6 +24,7 @@ Alpha = Annotated[str | None, typer.Option(help="In place of the instance's: 0 t
 Select = Annotated[str | None, typer.Option(help="In place of the instance's: 250, or 25%.")]
 Out = Annotated[Path | None, typer.Option(help="Write a table to this .csv, .tsv or .xlsx file.")]
 Plot = Annotated[Path | None, typer.Option(help="Draw it in this .png, .svg or .pdf file.")]
+Keep = Annotated[Path | None, typer.Option(help="A saved result: the round to speak of.")]
 Seconds = Annotated[float | None, typer.Option(min=0, help="The most seconds for one solve.")]
 
 

@@ -17,7 +17,6 @@ from fairopt.cli.shared import (
     draw,
     load,
     present,
-    wrote,
 )
 
 Points = Annotated[int, typer.Option(help="How many points on the grid.")]
@@ -99,27 +98,4 @@ def two_groups(
     present(as_json, found)
 
 
-def report(
-    instance: Instance,
-    file: Annotated[
-        Path | None,
-        typer.Argument(metavar="[FILE]", help="Default: the instance's name, with .html."),
-    ] = None,
-    out: Annotated[Path | None, typer.Option(help="The same as FILE.")] = None,
-    time_limit: Seconds = 20,
-    names: Annotated[bool, typer.Option("--names", help="List individuals by id.")] = False,
-    alpha: Alpha = None,
-    select: Select = None,
-    as_json: Json = False,
-) -> None:
-    """Write one printable HTML file for a board.
-
-    Example:
-      fairopt report talk.yaml report.html
-    """
-    path = file or out or Path(instance.stem + ".html")
-    problem = load(instance, alpha=alpha, select=select)
-    wrote(fairopt.report(problem, path, names=names, time_limit=time_limit), as_json)
-
-
-COMMANDS = sweep, frontier, two_groups, report
+COMMANDS = sweep, frontier, two_groups

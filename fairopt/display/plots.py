@@ -14,14 +14,15 @@ from matplotlib.ticker import PercentFormatter
 from fairopt.analyses.audit import Audit
 from fairopt.analyses.frontier import Frontier
 from fairopt.analyses.path import AlphaPath
-from fairopt.analyses.price import Change
+from fairopt.analyses.policies import SideBySide
+from fairopt.analyses.price import Change, Price
 from fairopt.analyses.scenarios import PARITIES, Scenarios
 from fairopt.analyses.two_groups import TwoGroups
 from fairopt.errors import InputError
 from fairopt.files.disk import replacing
 from fairopt.inputs.labels import Labels
 from fairopt.problem.result import Result, greedy
-from fairopt.summary import visible
+from fairopt.summary import spaced, visible
 
 # Okabe and Ito's colours, which stay apart under colour blindness.
 COLOURS = BLUE, RED, *_ = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#000000"]
@@ -37,7 +38,7 @@ SIZE = 7.5, 4.2
 
 
 def plot(result: Any, ax: Any = None) -> Any:
-    """Plot a Result, a price of parity, an audit, an alpha path, a frontier or a TwoGroups."""
+    """Plot a Result, a price, an audit, an alpha path, a frontier, policies or TwoGroups."""
     if ax is None:
         import matplotlib.pyplot as plt
 
@@ -75,7 +76,9 @@ def _label(text: Any, most: int = 32) -> str:
 def _largest(groups: Labels, title: str, ax: Any, most: int = MOST_GROUPS) -> np.ndarray:
     """The positions of the groups to draw. The title says if that is not all of them."""
     rest = f" (the {most} largest of {len(groups):,} groups)" * (len(groups) > most)
-    ax.set_title(f"{title}, by {_label(groups.title)}{rest}", loc="left", fontsize="medium")
+    ax.set_title(
+        f"{title}, by {_label(spaced(groups.title), 48)}{rest}", loc="left", fontsize="medium"
+    )
     return np.sort(np.argsort(-groups.sizes, kind="stable")[:most])
 
 
@@ -103,10 +106,12 @@ def _selection(result: Result, ax: Any) -> None:
     objective, groups = result.problem.objective, result.problem.main_groups
     shown = _largest(groups, "Who is selected", ax)
     if objective.additive:
-        value = objective.values(log_unit=objective.log_unit * (abs(objective.log_unit) > 500))
+        value = objective.values(
+            result.problem.favourites, objective.log_unit * (abs(objective.log_unit) > 500)
+        )
         ax.set_xlabel(f"Welfare differential at alpha {result.problem.alpha:g}")
     else:
-        value = 100 * pd.Series(objective.key).rank(pct=True).to_numpy()
+        value = 100 * pd.Series(objective.key[result.problem.favourites]).rank(pct=True).to_numpy()
         ax.set_xlabel("Percentile of merit under leximin")
     styles: dict[bool, Any] = {
         True: {"color": BLUE, "marker": "o", "label": "selected"},
@@ -149,14 +154,18 @@ def _selection(result: Result, ax: Any) -> None:
 
 @_draw.register
 def _change(change: Change, ax: Any) -> None:
-    groups = change.constrained.problem.main_groups
+    groups = (
+        change.dearest.groups
+        if isinstance(change, Price)
+        else change.constrained.problem.main_groups
+    )
     shown = _largest(groups, "Share selected", ax)
     bars = []
     for column, label, colour, shift in (
         ("unconstrained", "without parity", GREY, -0.2),
         ("constrained", "with parity", BLUE, 0.2),
     ):
-        rates = (change.by_group[column] / groups.sizes).iloc[shown]
+        rates = (change.tabulate(groups)[column] / groups.sizes).iloc[shown]
         bars.append(ax.barh(np.arange(len(shown)) + shift, rates, 0.38, color=colour, label=label))
         ax.bar_label(bars[-1], fmt="{:.1%}", padding=3, fontsize="x-small")
     _rows(ax, [_label(groups.text[group]) for group in shown])
@@ -200,9 +209,11 @@ def _path(path: AlphaPath, ax: Any) -> None:
             "linestyle": "-" if i < 6 else "--",
             "label": _label(rates.columns[group]),
         }
-        handles += ax.plot(
-            rates.iloc[:, group], drawstyle="steps-post" if path.exact else "default", **style
+        # A list holds until it changes. On a grid, that happens somewhere between two points.
+        steps = (
+            {"drawstyle": "steps-post"} if path.exact else {"drawstyle": "steps-mid", "marker": "."}
         )
+        handles += ax.plot(rates.iloc[:, group], **steps, **style)
     if path.problem.alpha <= path.max_alpha:
         handles.append(
             ax.axvline(path.problem.alpha, color=GREY, linestyle=":", label="alpha in use")
@@ -220,7 +231,9 @@ def _frontier(frontier: Frontier, ax: Any) -> None:
         ax.yaxis.set_major_formatter(PercentFormatter(1))
     else:
         cost, words = table.equivalent_utility_lost, "Equivalent utility lost"
-    handles = ax.plot(cost, "o-", color=BLUE, markersize=4, label=_label(frontier.rule, 60))
+    # A list that meets one bound meets the looser ones, so each cost holds until the next point.
+    style = {"drawstyle": "steps-post", "color": BLUE, "markersize": 4}
+    handles = ax.plot(cost, "o-", label=_label(spaced(frontier.rule), 60), **style)
     if table.index.min() <= frontier.parity.bound <= table.index.max():
         handles.append(
             ax.axvline(
@@ -235,6 +248,28 @@ def _frontier(frontier: Frontier, ax: Any) -> None:
     ax.set_xlabel(f"The {disparity.name} allowed between groups")
     ax.xaxis.set_major_formatter(PercentFormatter(1))
     _legend(ax, handles)
+
+
+@_draw.register
+def _policies(policies: SideBySide, ax: Any) -> None:
+    sizes, places = (
+        policies.by_group[c].unstack("policy", sort=False) for c in ("candidates", "selected")
+    )
+    shown = sizes.max(axis=1).nlargest(MOST_LINES).index.sort_values()
+    rest = f" (the {MOST_LINES} largest of {len(sizes):,} groups)" * (len(sizes) > MOST_LINES)
+    title = f"Places under each policy, by {_label(spaced(sizes.index.name))}{rest}"
+    ax.set_title(title, loc="left", fontsize="medium")
+    bars, height = [], 0.8 / places.shape[1]
+    for i, (name, column) in enumerate(places.loc[shown].items()):
+        rows, style = (
+            np.arange(len(shown)) - 0.4 + (i + 0.5) * height,
+            {"color": COLOURS[i % 6], "hatch": "//" * (i // 6)},
+        )
+        bars.append(ax.barh(rows, column, 0.92 * height, label=_label(name), **style))
+        ax.bar_label(bars[-1], fmt="{:,.0f}", padding=3, fontsize="x-small")
+    _rows(ax, list(map(_label, shown)))
+    ax.margins(x=0.08)
+    _legend(ax, bars)
 
 
 def _curves(model: TwoGroups, metric: str, max_alpha: float, colour: str, ax: Any) -> None:

@@ -1,6 +1,7 @@
 """Instance files: YAML whose keys are the keywords of `Problem`."""
 
 import os
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -61,11 +62,14 @@ def _words(value: Any, depth: int = 5) -> Iterator[str]:
     if isinstance(value, str):
         yield value
     elif isinstance(value, dict) and depth:
-        yield from value.get("where", ()) if isinstance(value.get("where"), dict) else ()
+        for key in ("where", "eligible"):
+            yield from value[key] if isinstance(value.get(key), dict) else ()
+        if isinstance(formulas := value.get("columns"), dict):
+            yield from re.findall(r"[^\W\d]\w*", " ".join(map(str, formulas.values())))
         named = (
             item
             for key, item in value.items()
-            if key not in ("include", "exclude", "where", "name")
+            if key not in ("include", "exclude", "where", "name", "undeclared")
         )
         yield from _words(list(named), depth)
     elif isinstance(value, list):

@@ -1,6 +1,7 @@
 """Write a table as CSV or xlsx, so that a spreadsheet shows text as text."""
 
 import datetime
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ import pandas as pd
 from fairopt.errors import InputError
 from fairopt.files.disk import replacing
 from fairopt.inputs.table import fold, text_of
+from fairopt.maths.numbers import Mask, marking
 from fairopt.problem.problem import Problem
 from fairopt.problem.result import Result
 
@@ -22,36 +24,55 @@ TIMES = {
 }
 
 
-def write_result(result: Result, path: Path, **more: Any) -> None:
-    """The user's own columns, then each person's outcome under names that they do not use."""
-    problem, workbook = result.problem, path.suffix.lower() == ".xlsx"
-    frame = (_cells(problem) if workbook else problem.table.frame).reset_index(drop=True)
-    if not problem.table.has(problem.ids.name):
-        frame.insert(0, problem.ids.name, problem.ids)
-    outcomes = result.table[["selected", "rank", "differential", "utility", "lottery"]]
-    for name, column in outcomes.assign(**more).items():
+def write_result(result: Result, path: Path, **more: Mask) -> None:
+    """The user's own rows, then each one's outcome under names that the user does not use.
+
+    With offers, `selected` marks the row chosen. `more` has further selections.
+    """
+    problem, roster, rows = result.problem, result.problem.roster, len(result.problem.roster.table)
+    frame = _cells(problem) if path.suffix.lower() == ".xlsx" else roster.table.frame
+    frame = frame.reset_index(drop=True)
+    if not roster.table.has(problem.ids.name):
+        frame.insert(0, problem.ids.name, roster.everyone[roster.owner])
+    people = result.table.take(roster.owner).reset_index(drop=True)
+    differential = pd.Series(problem.objective.values(), roster.rows).reindex(range(rows))
+    outcomes = {
+        "selected": marking(roster.rows[result.selection], rows),
+        "rank": people["rank"],
+        "differential": differential,
+        **people[["utility", "lottery", "waitlist"]],
+        **{name: marking(roster.rows[selection], rows) for name, selection in more.items()},
+    }
+    if problem.eligible is not None:
+        outcomes["ineligible"] = roster.failed(np.arange(rows)).array
+    for name, column in outcomes.items():
         header = name
         while fold(header) in map(fold, frame.columns):
             header = f"fairopt_{header}"
-        frame[header] = column.to_numpy()
+        frame[header] = column
+    write_table(frame, path)
+
+
+def write_table(frame: pd.DataFrame, path: Path) -> None:
     with replacing(path) as draft:
-        (_write_workbook if workbook else _write_text)(frame, draft)
+        (_write_workbook if path.suffix.lower() == ".xlsx" else _write_text)(frame, draft)
 
 
 def _cells(problem: Problem) -> pd.DataFrame:
     """The user's cells for a sheet. Text from a CSV becomes a number if it was used as one, or
     if the number shows the same text: 12.5 does, and the codes 1.10 and 1E5 do not."""
-    table, frame = problem.table, problem.table.frame
+    table, frame = problem.roster.table.view(), problem.roster.table.frame
     if table.separator is None and table.files[0].suffix.lower() not in (".yaml", ".yml"):
         return frame
-    for i, (header, numbers) in enumerate(problem.candidates.items()):
-        if pd.api.types.is_numeric_dtype(numbers):
-            shown = numbers.astype("str").str.removesuffix(".0")
-            if (
-                f"numbers {fold(header)}" in table.used
-                or (shown == text_of(frame.iloc[:, i])).all()
-            ):
-                frame.isetitem(i, numbers)
+    used = problem.roster.table.used | problem.table.used
+    for i, (header, column) in enumerate(table.frame.items()):
+        if column.dtype == "str" and fold(header) != fold(problem.ids.name):
+            with suppress(InputError):
+                numbers = pd.Series(table.numbers(header, needed=False).values, column.index)
+                text, readable = text_of(column), table.has_number(header)
+                same = numbers.astype("str").str.removesuffix(".0") == text
+                if f"numbers {fold(header)}" in used or (same | (text == "")).all():
+                    frame.isetitem(i, numbers.astype(object).where(readable, column))
     return frame
 
 

@@ -5,12 +5,14 @@ import os
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from fairopt.errors import InputError
 from fairopt.files.disk import read_text
 from fairopt.files.grid import MOST_BYTES
 from fairopt.files.tables import read_table
+from fairopt.maths.numbers import Mask
 from fairopt.problem.problem import Problem
 from fairopt.problem.record import FORMAT
 from fairopt.problem.result import STATUSES
@@ -23,6 +25,7 @@ FIELDS: dict[str, Any] = {
     "seed": int,
     "inputs_sha256": str,
     "versions": dict,
+    "offers": dict | None,
     "overrides": list | None,
     "requested_gap": int | float | None,
 }
@@ -63,7 +66,7 @@ def _check(name: str, saved: Any, **more: type) -> None:
 
 def as_drawn(problem: Problem, first: dict[str, Any]) -> Problem:
     """The problem with the lottery of a saved first round, unless it has a seed of its own."""
-    table = problem.table
+    table = problem.roster.source
     if first["format"] == 1 and (table.files or not table.indexed):
         # It named rows without an id, and drew their tickets, by their numbers.
         problem = problem.replace(candidates=table.indexed_by(pd.RangeIndex(1, len(table) + 1)))
@@ -72,17 +75,36 @@ def as_drawn(problem: Problem, first: dict[str, Any]) -> Problem:
     return problem
 
 
-def read_ids(source: os.PathLike, header: Any) -> list[str]:
-    """The ids in a saved result, in a table such as `--out` writes, or one on each line."""
+def saved_selection(problem: Problem, saved: dict[str, Any]) -> Mask:
+    if problem.offer is None:
+        return problem.selection(problem.roster.locate(saved["selected"]))
+    offers = saved.get("offers") or {}
+    if set(offers) != set(saved["selected"]) or not all(map(np.isscalar, offers.values())):
+        raise InputError(
+            "the saved result must give one offer to each of the selected, and no other"
+        )
+    return problem.selection(problem.roster.locate_offers(offers))
+
+
+def read_ids(source: os.PathLike, header: Any, offer: Any = None) -> list[str] | pd.Series:
+    """The ids in a saved result, in a table such as `--out` writes, or one on each line.
+
+    Where the file has the column `offer` too, a Series from each id to its offer.
+    """
     path = Path(source)
     if path.suffix.lower() == ".json":
-        return read_result(path)["selected"]
+        saved = read_result(path)
+        return pd.Series(saved["offers"]) if offer and saved.get("offers") else saved["selected"]
     if path.suffix.lower() in ("", ".txt"):
         ids = [line.strip() for line in read_text(path, MOST_BYTES).splitlines() if line.strip()]
         return ids[ids[:1] == [str(header)] :]
     table = read_table(path, columns=[header, "selected"])
     if not table.has(header) and table.frame.shape[1] == 1:  # the first id was read as a header
         return [table.frame.columns[0], *table.ids(table.frame.columns[0]).astype(str)]
-    ids = table.ids(header).astype(str)
+    offers = offer is not None and table.has(offer)
+    ids = table.ids(header, distinct=not offers).astype(str)
     marks = [name for name in ("fairopt_selected", "selected") if table.has(name)]
-    return list(ids[table.chances(marks[0]).values == 1] if marks else ids)
+    chosen = table.chances(marks[0]).values == 1 if marks else np.ones(len(ids), bool)
+    if offers:
+        return table.frame[table.header(offer)].set_axis(ids)[chosen]
+    return list(ids[chosen])

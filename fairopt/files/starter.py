@@ -32,6 +32,15 @@ def _quoted(text: Any) -> str:
     return text if plain else visible(json.dumps(text, ensure_ascii=False))
 
 
+def _formula_name(column: Any) -> str:
+    name = str(column).replace(" ", "_")
+    return (
+        name
+        if name.isidentifier()
+        else f"column({visible(json.dumps(column, ensure_ascii=False))})"
+    )
+
+
 def draft(table: Table, folder: Path, sheet: str | None) -> str:
     """A commented instance for a table, to be saved in `folder`. Its choices are guesses."""
     numbers, ids, labels, chances = (
@@ -70,6 +79,12 @@ def draft(table: Table, folder: Path, sheet: str | None) -> str:
         f"candidates: {_quoted(source)}",
         *([f"sheet: {_quoted(sheet)}"] if sheet else []),
         line("id", key, "What names a candidate; by default the row number.", ids),
+        "\n# If an id has a row for each award, and gets one at most: the awards' column.",
+        "# offer: award",
+        "\n# Columns to compute, in order. Each can then be used wherever a column can.\n# columns:",
+        f"#   merit: {_formula_name(benefit)} / 100",
+        "\n# Who may be selected at all: conditions, or the name of a yes/no column.",
+        f"# eligible: {{{_quoted(benefit)}: {{min: 0}}}}",
         line("benefit", benefit, "What selection adds to utility: higher must be better.", numbers),
         line(
             "base",
@@ -82,16 +97,21 @@ def draft(table: Table, folder: Path, sheet: str | None) -> str:
         f"alpha: {1 if base and worst > 0 else 0}",
         "\n# How many to select: 250, 25%, or {min: 0, max: 250}.\nselect: 25%",
         line("group", group, "The groups to report on; [a, b] crosses two columns.", groups),
+        "# undeclared: [Prefer not to say]  # these labels, and blanks, are in no compared group",
         line(
             "qualified",
             guess("qualified", chances),
             "Yes/no or a probability, for measures that need it.",
             chances,
         ),
-        "\n# parity:\n#   - {metric: demographic_parity, tolerance: 0.05}",
+        "\n# No group's selection rate below 80% of the highest. A ratio suits any selection rate.",
+        "# parity:\n#   - {metric: demographic_parity, ratio: 0.8}",
+        "#   - {metric: demographic_parity, by: sex, ratio: 0.8, within: faculty}",
         "\n# constraints:",
         f"#   - {{name: budget, sum: {_quoted(cost or 'cost')}, max: 100000}}",
         f"#   - {{name: quota, per: {_quoted(group or 'region')}, min: 10%}}",
+        "#   - {per: campus, max: {north: 140, south: 110}}",
+        "#   - {where: {sex: female}, within: campus, min: 33%}",
     ]
     return "\n".join(lines) + "\n"
 

@@ -17,7 +17,7 @@ def export(problem: Problem, path: Path) -> None:
     if not problem.objective.additive:
         raise InputError("leximin has no single objective to export; give a finite alpha")
     model = build_model(problem)
-    rows = {id(variable): row for row, variable in enumerate(model.x.values(), 1)}
+    rows = dict(zip(map(id, model.x.values()), (problem.roster.rows + 1).tolist()))
     serials: dict[int, int] = {}
 
     def label(part: Any) -> str:

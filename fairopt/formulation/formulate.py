@@ -4,6 +4,7 @@
     subject to  Σ xᵢ = m                                       places
                 L·N_g ≤ Σ_{i in g} xᵢ ≤ (L + tolerance)·N_g    parity[rule, group]
                 min ≤ Σ wᵢ·xᵢ ≤ max                            limits[name]
+                Σₖ xᵢₖ ≤ 1, where i has several offers k       one_offer[id]
                 xᵢ ∈ {0, 1},  0 ≤ L ≤ 1                        x, level
 
 Each rule states its own rows, beside its equation: see places.py, band.py and limit.py in
@@ -69,6 +70,8 @@ def formulate(
     model.places = pyo.Constraint(doc="Σ xᵢ = m")
     model.parity = pyo.Constraint(pyo.Any, doc="each group's rate lies in the band")
     model.limits = pyo.Constraint(pyo.Any, doc="budgets, quotas, standards and named people")
+    if any(rows.component == "one_offer" for rows in families):
+        model.one_offer = pyo.Constraint(pyo.Any, doc="Σₖ xᵢₖ ≤ 1")
 
     stated = Formulation(model, columns, list(model.x.values()), {}, {})
     for j in np.flatnonzero((columns.lower != 0) | (columns.upper != 1)).tolist():
@@ -104,8 +107,9 @@ def _bodies(stated: Formulation, rows: Rows, sums: dict[Tally, SumsByPart]) -> S
     bodies: SumsByPart = {}
     for coefficient, tally in rows.terms:
         factor = float(coefficient)
+        shared = rows.sums_of(tally) if tally.size < rows.size else None
         for part, terms in sums[tally].items():
-            for row in range(rows.size) if tally.size < rows.size else [part]:
+            for row in [part] if shared is None else np.flatnonzero(shared == part).tolist():
                 bodies.setdefault(row, []).extend((factor * w, v) for w, v in terms)
     if rows.link:
         unknowns = _declare(stated, rows.link.unknowns)
@@ -119,8 +123,8 @@ def _declare(stated: Formulation, unknowns: Unknowns) -> list[Any]:
         variables = stated.unknowns[unknowns] = []
         ends = zip(unknowns.lower.tolist(), unknowns.upper.tolist())
         for k, (bounds, integer) in enumerate(zip(ends, unknowns.integer)):
-            index = (unknowns.name, k) if len(unknowns.lower) > 1 else (unknowns.name,)
-            variable = stated.model.level[_unused(stated.model.level, index)]
+            label = [unknowns.labels[k]] if unknowns.labels else [k] * (len(unknowns.lower) > 1)
+            variable = stated.model.level[_unused(stated.model.level, (unknowns.name, *label))]
             variable.domain, variable.bounds = pyo.Integers if integer else pyo.Reals, bounds
             variables.append(variable)
     return stated.unknowns[unknowns]

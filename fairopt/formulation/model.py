@@ -13,9 +13,6 @@ from fairopt.formulation.formulate import Columns, formulate, linear
 from fairopt.maths.objective import Objective
 from fairopt.problem.problem import Problem
 
-BUILT_IN = {"x": pyo.Var, "level": pyo.Var, "gain": pyo.Objective} | dict.fromkeys(
-    ("places", "parity", "limits"), pyo.Constraint
-)
 READABLE, RESCALED = (0.1, 1e6), 1e4  # a largest Δ outside this range is rescaled to that size
 
 
@@ -30,7 +27,7 @@ class Built(NamedTuple):
 
 
 def build_model(problem: Problem) -> pyo.ConcreteModel:
-    """The problem as a plain Pyomo model with `model.x[id]`. `solve` takes it back, extended."""
+    """The problem as a plain Pyomo model with `x[id]`, or `x[id, offer]`. `solve` takes it back."""
     program = problem.program
     if moving := [band for band in program.bands if not band.linear]:
         raise InputError(
@@ -39,10 +36,18 @@ def build_model(problem: Problem) -> pyo.ConcreteModel:
             "functions in `constraints`"
         )
     everyone = Columns.one_each(np.arange(len(program.choices)))
-    stated = formulate(program.rows, everyone, problem.ids.tolist())
+    stated = formulate(program.rows, everyone, problem.roster.index.tolist())
     stated.model.gain.expr = _gain(program.objective, stated.x)
-    stated.model.built = Built(problem, signature(stated.model))
+    stated.model.built = Built(problem, signature(stated.model, problem))
     return stated.model
+
+
+def built_in(problem: Problem) -> dict[str, type]:
+    """The components that `build_model` makes."""
+    rows = ["places", "parity", "limits", *["one_offer"] * problem.choices.several]
+    return {"x": pyo.Var, "level": pyo.Var, "gain": pyo.Objective} | dict.fromkeys(
+        rows, pyo.Constraint
+    )
 
 
 def _gain(objective: Objective, x: list[Any]) -> Any:
@@ -61,10 +66,11 @@ def _refuse(_: int) -> float:
     )
 
 
-def signature(model: Any) -> bytes:
+def signature(model: Any, problem: Problem) -> bytes:
     """A hash of the parts that `solve` takes from the problem and not from the model."""
     objectives = list(model.component_data_objects(pyo.Objective, active=True))
-    rows = [*model.places.values(), *model.parity.values(), *model.limits.values()]
+    names = [name for name, kind in built_in(problem).items() if kind is pyo.Constraint]
+    rows = [row for name in names for row in getattr(model, name).values()]
     parts = [(str(part.expr), part.active) for part in objectives + rows]
     levels = [(level.bounds, level.fixed) for level in model.level.values()]
     return hashlib.sha256(repr((parts, levels, int(model.gain.sense))).encode()).digest()

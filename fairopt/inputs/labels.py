@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,12 +10,14 @@ import pandas as pd
 from fairopt.inputs.spec import several
 from fairopt.maths.numbers import Ints, Mask, frozen, renumber
 
+UNDECLARED = "(undeclared)"
+
 
 @dataclass(frozen=True, eq=False)
 class Labels:
     """A label a person: `names[codes[i]]`. The names are sorted, so row order leaves no trace.
 
-    A `blank` label stands for an empty cell, or for a cross with one.
+    A `blank` label stands for an empty or undeclared cell, or for a cross with one.
     """
 
     codes: Ints
@@ -44,6 +47,22 @@ class Labels:
     @property
     def title(self) -> str:
         return " × ".join(map(str, self.names.names))
+
+    def without(self, undeclared: tuple[Any, ...]) -> "Labels":
+        """The labels with the blank one and the `undeclared` made into one, which comes last."""
+        words = {str(label).strip().casefold() for label in undeclared}
+        gone = self.blank | np.array([text.casefold() in words for text in self.text], bool)
+        if not gone.any():
+            return self
+        names = pd.Index([*self.names[~gone], UNDECLARED], name=self.names.name)
+        code = np.where(gone, len(names) - 1, np.cumsum(~gone) - 1)
+        return Labels(code[self.codes], names, np.arange(len(names)) == len(names) - 1)
+
+    def within(self, parts: "Labels") -> Ints:
+        """For each of these labels, which cross `parts` with something, the part that has it."""
+        part = np.zeros(len(self), np.intp)
+        part[self.codes] = parts.codes
+        return part
 
     def cross(self, other: "Labels") -> "Labels":
         pairs, codes = renumber(self.codes.astype(np.int64) * len(other) + other.codes)

@@ -101,7 +101,7 @@ def share(value: Any) -> Fraction | None:
     return percent / 100
 
 
-def _amount(value: Any) -> Any:
+def amount(value: Any) -> Any:
     return number(value) if share(value) is None else value.strip()
 
 
@@ -156,7 +156,6 @@ def json_types(*types: str) -> WithJsonSchema:
 
 
 Number = Annotated[Any, PlainValidator(number), json_types("number", "string")]
-Amount = Annotated[Any, PlainValidator(_amount), json_types("number", "string")]
 Proportion = Annotated[Any, PlainValidator(_proportion), json_types("number", "string")]
 Whole = Annotated[int, PlainValidator(_whole), json_types("integer")]
 Alpha = Annotated[float, PlainValidator(checked_alpha), json_types("number", "string")]

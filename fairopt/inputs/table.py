@@ -17,6 +17,7 @@ from fairopt.errors import Faults, InputError, nearest, some
 from fairopt.inputs import numerals
 from fairopt.inputs.labels import Labels
 from fairopt.inputs.spec import LARGEST, several
+from fairopt.maths.choices import Choices
 from fairopt.maths.numbers import Ints, Mask, Numbers
 from fairopt.summary import count
 
@@ -45,6 +46,7 @@ class Table:
     """Candidates with their origin: a file's name, separator and row numbers, for messages.
 
     Unless the table is `indexed`, its index only numbers the rows, and says nothing of who is who.
+    A table of the eligible knows the `whole` one, and the person whose choice each row is.
     """
 
     _frame: pd.DataFrame
@@ -55,6 +57,9 @@ class Table:
     files: tuple[Path, ...] = ()
     notes: tuple[str, ...] = ()
     decimal: str | None = None
+    undeclared: tuple[Any, ...] | None = None
+    whole: "Table | None" = None
+    _choices: Choices | None = None
     used: dict[str, Numbers | Labels] = field(default_factory=dict)
     _read: dict[tuple, Any] = field(default_factory=dict)
 
@@ -73,9 +78,26 @@ class Table:
     def __len__(self) -> int:
         return len(self._frame)
 
-    def view(self, decimal: str | None) -> "Table":
+    @cached_property
+    def choices(self) -> Choices:
+        return Choices.one_each(len(self)) if self._choices is None else self._choices
+
+    def view(self, **reading: Any) -> "Table":
         """The same table with its own record of the columns in use."""
-        return replace(self, decimal=decimal, used={})
+        return replace(self, used={}, **reading)
+
+    def with_column(self, header: str, values: Any) -> "Table":
+        frame = self.frame
+        frame[header] = values
+        kept = {key: read for key, read in self._read.items() if key[1] != header}
+        return replace(self, _frame=frame, _read=kept)
+
+    def only(self, rows: Ints, choices: Choices) -> "Table":
+        if np.array_equal(rows, np.arange(len(self))):
+            return self.view(_choices=choices)
+        lines = None if self.lines is None else np.asarray(self.lines)[rows]
+        frame = self._frame.iloc[rows]
+        return self.view(_frame=frame, lines=lines, whole=self, _choices=choices, _read={})
 
     def _once(self, reader: Callable[[Any], Any], name: Any) -> Any:
         key = reader.__name__, self.header(name), self.decimal
@@ -92,7 +114,7 @@ class Table:
         alike = [column for column in columns if fold(column) == fold(name)]
         if not alike:
             formula = re.search(r"^-|[*/+]| - ", str(name))
-            hint = "; a formula needs a column of its own" if formula else nearest(name, columns)
+            hint = "; write a formula under the key columns" if formula else nearest(name, columns)
             raise InputError(f"{self.source} has no column {name!r}{hint}")
         if len(alike) > 1 and (self.lines is not None or alike.count(name) != 1):
             places = some([i + 1 for i, column in enumerate(columns) if column in alike])
@@ -114,7 +136,9 @@ class Table:
         if faults := [self._fault(header, *test) for test in tests if test[0].any()]:
             raise InputError(*faults)
 
-    def _refuse_unusable(self, header: Any, rows: Mask, *tests: tuple[Any, str]) -> None:
+    def _refuse_unusable(
+        self, header: Any, rows: Mask, *tests: tuple[Any, str], hint: str = ""
+    ) -> None:
         """Refuse those of `rows` that are blank, that hold an error, or that a test marks."""
         text = text_of(self._frame[header])
         blank, pending = (text == "").to_numpy(), text.str.startswith(UNCALCULATED).to_numpy()
@@ -123,7 +147,7 @@ class Table:
         advice = "open the workbook in a spreadsheet program and save it"
         self.refuse(
             header,
-            (rows & blank, missing),
+            (rows & blank, missing + hint),
             (rows & pending, f"a formula that was never calculated; {advice}"),
             (rows & error, "a spreadsheet's error: {}"),
             *((rows & marked & ~(blank | pending | error), cause) for marked, cause in tests),
@@ -207,7 +231,7 @@ class Table:
         return marks
 
     def chances(self, name: Any) -> Numbers:
-        """A column of 0/1, true/false, yes/no or probabilities."""
+        """A column of 0/1, true/false, yes/no or probabilities, with a value a row."""
         chances = self.used[f"chances {fold(name)}"] = self._once(self._chances, name)
         return chances
 
@@ -218,30 +242,59 @@ class Table:
             values = text_of(column).str.lower().map(words).to_numpy(float)
             self.refuse(header, (np.isnan(values), "missing, or neither yes nor no: {}"))
             return Numbers(values)
-        numbers = self.view(self.decimal).numbers(header)
+        numbers = self.view().numbers(header)
         outside = (numbers.values < 0) | (numbers.values > 1)
         self.refuse(header, (outside, "not 0/1, yes/no or a probability: {}"))
         return numbers
 
-    def labels(self, names: Any, needed: Mask | bool = True) -> Labels:
+    def labels(self, names: Any, needed: Mask | bool = True, hint: str = "") -> Labels:
         """The labels of one column, or of several crossed. Rows not `needed` may be blank."""
         faults, columns = Faults(), []
         for name in dict.fromkeys(several(names)):
             with faults.at():
                 labels = self._once(self._labels, name)
                 if labels.blank.any():
-                    self._refuse_unusable(self.header(name), needed & labels.blank[labels.codes])
+                    self._refuse_unusable(
+                        self.header(name), needed & labels.blank[labels.codes], hint=hint
+                    )
                 columns.append(labels)
                 self.used[f"labels {fold(name)}"] = labels
         faults.raise_any()
         return reduce(Labels.cross, columns)
 
+    def parts(self, names: Any, needed: Mask | bool = True) -> Labels:
+        """As `labels`, but if some are `undeclared`, those and the blanks make one blank label."""
+        if self.undeclared is None:
+            return self.labels(names, needed, "; to accept blanks, add the key undeclared: []")
+        self.labels(names, needed=False)  # so that the faults of all the columns come together
+        columns = (self.labels(name, needed=False) for name in dict.fromkeys(several(names)))
+        return reduce(Labels.cross, (labels.without(self.undeclared) for labels in columns))
+
     def groups(self, names: Any) -> Labels:
-        groups = self.labels(names)
+        """As `parts`, with a label a person."""
+        groups = self.parts(names)
         if len(groups) > MOST_GROUPS:
             cause = f"{groups.title} has {len(groups):,} groups; the limit is {MOST_GROUPS:,}"
             raise InputError(cause)
-        return groups
+        return replace(groups, codes=self.personal(groups.codes, groups.title))
+
+    def qualified(self, name: Any) -> Numbers:
+        """As `chances`, with a value a person."""
+        chances = self.chances(name)
+        if not self.choices.several:
+            return chances
+        return Numbers(self.personal(chances.values, self.header(name)))
+
+    def personal(self, values: np.ndarray, header: Any) -> np.ndarray:
+        """A value a person, from a value a row. Each person's rows must agree."""
+        if not (choices := self.choices).several:
+            return values
+        own = values[choices.first]
+        if len(differing := np.flatnonzero(own[choices.person] != values)):
+            rows = np.union1d(choices.first[choices.person[differing]], differing)
+            cause = "this belongs to the person, so it must be the same in all their rows"
+            raise InputError(f"{self.place(rows, header)}: {cause}")
+        return own
 
     def _labels(self, header: Any) -> Labels:
         column = self._frame[header]
@@ -266,12 +319,18 @@ class Table:
             raise InputError(f"{self.place(rows, header)}: {cause}")
         return labels
 
-    def ids(self, name: Any) -> pd.Index:
+    def names_rows(self, name: Any) -> bool:
+        """Whether `ids` gives more than the numbers of the rows."""
+        return self.indexed or name is not None or self.has("id")
+
+    def ids(self, name: Any, distinct: bool = True) -> pd.Index:
         """The column `name`; by default the column "id", else the index or the row number."""
         if name is not None or self.has("id"):
-            return self._once(self._ids, "id" if name is None else name)
+            return self._once(
+                self._distinct_ids if distinct else self._ids, "id" if name is None else name
+            )
         index = self._frame.index.to_flat_index()
-        if not index.is_unique or index.hasnans:
+        if distinct and not index.is_unique or index.hasnans:
             rows = np.flatnonzero(index.duplicated(keep=False) | index.isna())
             advice = "name an id column, or call reset_index()"
             raise InputError(f"{self.place(rows)}: the index is repeated or missing; {advice}")
@@ -286,21 +345,23 @@ class Table:
         elif column.dtype.kind not in "iu" or column.hasnans:
             column = text_of(column)
         ids = pd.Index(column, name=header)
-        missing, distinct = np.zeros(len(ids), bool), ids.dtype != "str" and ids.is_unique
         if ids.dtype == "str":
-            missing, distinct = ids == "", len(pa.array(column).unique()) == len(ids)
-            # A spreadsheet's errors, and long numbers as it shortens them: 1.23457E+17.
-            odd = column.str.match(rf"{UNCALCULATED}|{ERROR_CELL}$|\d[.,]\d+[eE]\+\d\d$")
+            # Blanks, a spreadsheet's errors, and long numbers as it shortens them: 1.23457E+17.
+            odd = column.str.match(rf"$|{UNCALCULATED}|{ERROR_CELL}$|\d[.,]\d+[eE]\+\d\d$")
             if odd.any():
                 self._refuse_unusable(header, odd.to_numpy(), (True, ROUNDED_ID))
-        if missing.any() or not distinct:
-            repeated = ids.duplicated(keep=False) & ~missing
-            self.refuse(header, (missing, "a missing id"), (repeated, "a repeated id: {}"))
+        return ids
+
+    def _distinct_ids(self, header: Any) -> pd.Index:
+        ids = self._once(self._ids, header)
+        if not (len(pa.array(ids).unique()) == len(ids) if ids.dtype == "str" else ids.is_unique):
+            hint = "; if a person has a row for each award, name that column with the key offer"
+            self.refuse(header, (ids.duplicated(keep=False), "a repeated id: {}" + hint))
         return ids
 
     def typed(self, keep: Sequence[Any]) -> pd.DataFrame:
         """The frame with text turned into numbers where it is numbers, but for `keep`."""
-        frame, view = self.frame, self.view(self.decimal)
+        frame, view = self.frame, self.view()
         for header, column in self._frame.items() if self.lines is not None else ():
             textual = column.dtype in ("str", "Int64", "Float64", object)
             if textual and fold(header) not in map(fold, keep):

@@ -3,24 +3,30 @@
 import hashlib
 from dataclasses import dataclass
 from functools import cached_property, reduce
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from fairopt.inputs.labels import Labels
 from fairopt.inputs.table import Table, fold, text_of
 from fairopt.maths.numbers import Floats, Ints
 
 SEED_BYTES = 6  # so that every reader of JSON keeps all the digits of a seed
+OFFER_WEIGHT = 1e-6  # of an offer's own ticket, which decides between a person's equal offers
 
 
 @dataclass(frozen=True, eq=False)
 class Lottery:
-    """Call it for people's tickets in [0, 1), the start of SHA-256 of "seed:id". Lower wins.
+    """A ticket is in [0, 1): the start of SHA-256 of "seed:id". The lower one wins.
 
+    Call it for the tickets of choices. Choice j belongs to `ids[owner[j]]`, and is `offers[j]`.
     Where ids are mere row numbers, `rows` is the table, and a row's values stand for its id.
     """
 
     ids: pd.Index
+    owner: Ints
+    offers: Labels | None
     rows: Table | None
     given_seed: int | None
 
@@ -38,16 +44,24 @@ class Lottery:
 
     @cached_property
     def _drawn(self) -> Floats:
-        return np.full(len(self.ids), np.nan)
+        return np.full(len(self.owner), np.nan)
 
-    def __call__(self, people: Ints) -> Floats:
-        if not len(people):
+    def __call__(self, choices: Ints) -> Floats:
+        if not len(choices):
             return np.zeros(0)
-        new, seed = people[np.isnan(self._drawn[people])], self.seed
-        names = self.names[new].tolist()
+        new = choices[np.isnan(self._drawn[choices])]
+        names = self.names[self.owner[new]].tolist()
+        tickets = self._hashed(names)
+        if self.offers:
+            offers = np.array(self.offers.text)[self.offers.codes[new]].tolist()
+            tickets += OFFER_WEIGHT * self._hashed([f"{i}:{k}" for i, k in zip(names, offers)])
+        self._drawn[new] = tickets
+        return self._drawn[choices]
+
+    def _hashed(self, names: list[Any]) -> Floats:
+        seed = self.seed
         digests = b"".join([hashlib.sha256(f"{seed}:{name}".encode()).digest() for name in names])
-        self._drawn[new] = np.frombuffer(digests, ">u8")[::4] / 2.0**64
-        return self._drawn[people]
+        return np.frombuffer(digests, ">u8")[::4] / 2.0**64
 
 
 def _spelled_out(table: Table) -> pd.Index:

@@ -1,7 +1,7 @@
 """Conditions on columns, which pick out some of the rows."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from typing import Annotated, Any
 
@@ -14,6 +14,7 @@ from fairopt.inputs.labels import Labels
 from fairopt.inputs.spec import Frozen, Name, Number, Spec, json_types, several
 from fairopt.inputs.table import YES_NO, Table
 from fairopt.maths.numbers import Floats, Mask
+from fairopt.summary import as_typed, spaced
 
 
 class Between(Spec):
@@ -71,7 +72,7 @@ def matches(table: Table, conditions: Mapping[Any, Between | tuple]) -> dict[Any
                 found[column] = wanted.holds(values) | ~table.has_number(column)
             else:
                 labels = table.labels(column, needed=False)
-                found[column] = named(labels, wanted)[labels.codes]
+                found[column] = named(labels, wanted, table)[labels.codes]
     inside = np.logical_and.reduce(list(found.values()))
     for column in found:
         if isinstance(conditions[column], Between):
@@ -81,15 +82,17 @@ def matches(table: Table, conditions: Mapping[Any, Between | tuple]) -> dict[Any
     return found
 
 
-def named(labels: Labels, values: tuple) -> Mask:
-    """Which labels the values mean. A value that nobody has is an error."""
+def named(labels: Labels, values: Iterable[Any], table: Table | None = None) -> Mask:
+    """Which labels the values mean. It is an error if no row has one, eligible or not."""
     text, found, unknown = pd.Index(labels.text).str.lower(), np.zeros(len(labels), bool), []
     for value in values:
-        word = str(value).strip().lower()
+        word = " / ".join(map(str, several(value))).strip().lower()
         same = text == word
         if not same.any():  # 1, 1.0, true and yes are one value
             same = np.array([_meaning(name) == _meaning(word) for name in text])
-        if not same.any():
+        if not same.any() and table is not None and table.whole is not None:
+            named(table.whole.view().labels(labels.names.names, needed=False), [value])
+        elif not same.any():
             cause = f"nobody has {value!r} in column {labels.title!r}"
             unknown.append(cause + nearest(value, filter(None, labels.text[:10_000])))
         found |= same
@@ -102,3 +105,13 @@ def _meaning(word: str) -> Any:
     with suppress(ValueError):
         return float(word)
     return YES_NO.get(word, word) if len(word) > 1 else word
+
+
+def in_words(column: Any, wanted: Between | tuple) -> str:
+    """Such as "gpa is at least 3"."""
+    if isinstance(wanted, tuple):
+        words = ({True: "yes", False: "no"}[v] if isinstance(v, bool) else str(v) for v in wanted)
+        return f"{spaced(column)} is {' or '.join(words)}"
+    ends = {"at least": wanted.min, "at most": wanted.max}
+    bounds = (f"{word} {as_typed(end)}" for word, end in ends.items() if end is not None)
+    return f"{spaced(column)} is {' and '.join(bounds)}"

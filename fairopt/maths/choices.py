@@ -4,16 +4,21 @@ from collections import Counter
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import cached_property
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from fairopt.maths.numbers import EXACT, Floats, Ints, Mask, decimal, frozen
+from fairopt.maths.numbers import EXACT, Floats, Ints, Mask, decimal, frozen, marking
 from fairopt.maths.welfare import utility_if_selected
 
 
 @dataclass(frozen=True, eq=False)
 class Choices:
-    """Choice j is a binary variable that belongs to `person[j]`. A selection marks choices."""
+    """Choice j is a binary variable that belongs to `person[j]`. A selection marks choices.
+
+    A person gets at most one of theirs. If each has just one, choice i is that of person i.
+    """
 
     person: Ints
     people: int
@@ -24,6 +29,29 @@ class Choices:
 
     def __len__(self) -> int:
         return len(self.person)
+
+    @property
+    def several(self) -> bool:
+        """Whether anyone has more than one."""
+        return len(self) > self.people
+
+    @cached_property
+    def first(self) -> Ints:
+        """Each person's first choice."""
+        first = np.empty(self.people, np.intp)
+        first[self.person[::-1]] = np.arange(len(self))[::-1]
+        return frozen(first)
+
+    def selected(self, selection: Mask) -> Mask:
+        """Which people have a choice in the selection."""
+        return marking(self.person[selection], self.people) if self.several else selection
+
+    def spread(self, values: NDArray[Any]) -> NDArray[Any]:
+        """A value a choice, from a value a person."""
+        return values[self.person] if self.several else values
+
+    def of(self, people: Ints) -> Ints:
+        return np.flatnonzero(self.spread(marking(people, self.people)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +68,11 @@ class Utilities:
 
     def under(self, selection: Mask) -> Floats:
         """Each person's utility."""
-        return np.where(selection, self.after, self.base)
+        if not self.choices.several:
+            return np.where(selection, self.after, self.base)
+        utility = self.base[self.choices.first]
+        utility[self.choices.person[selection]] = self.after[selection]
+        return utility
 
     def ends(self, choice: int) -> tuple[Decimal, Decimal]:
         """The exact utility without and with a choice."""

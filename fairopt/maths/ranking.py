@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from fairopt.maths.choices import Choices
 from fairopt.maths.numbers import Floats, Ints
 from fairopt.maths.objective import Objective
 
@@ -36,6 +37,20 @@ class Ranking:
         clear = key > last + noise
         marginal = self.order(choices[~clear & (key >= last - noise)])
         return np.concatenate([choices[clear], marginal[: number - np.count_nonzero(clear)]])
+
+    def favourites(self, choices: Ints, owners: Choices) -> Ints:
+        """Of `choices`, the best that each person has."""
+        if not owners.several:
+            return choices
+        key, person = self.objective.key[choices], owners.person[choices]
+        best = np.full(owners.people, -np.inf)
+        np.maximum.at(best, person, key)
+        near = key >= best[person] - self.objective.noise
+        choices, person = choices[near], person[near]
+        doubtful = np.bincount(person)[person] > 1
+        ordered = self.order(choices[doubtful])
+        winners = ordered[np.unique(owners.person[ordered], return_index=True)[1]]
+        return np.concatenate([choices[~doubtful], winners])
 
     def greedy(self, choices: Ints, least: int, most: int) -> Ints:
         """The best `least` of `choices`, and more, up to `most`, for as long as they gain."""

@@ -4,6 +4,7 @@ import os
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from difflib import get_close_matches
 from functools import cached_property
 from typing import Any, Protocol, TypeAlias, Unpack
 
@@ -11,23 +12,24 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from fairopt.errors import Fault, Faults, InputError, nearest, some
+from fairopt.errors import Fault, Faults, InputError, some
 from fairopt.inputs.labels import Labels
-from fairopt.inputs.spec import several
-from fairopt.inputs.table import MOST_ROWS, Table
+from fairopt.inputs.spec import LARGEST, NUMBER
+from fairopt.inputs.table import MOST_GROUPS, MOST_ROWS, Table
 from fairopt.inputs.tickets import Lottery
 from fairopt.maths.choices import Choices, Utilities
 from fairopt.maths.numbers import EXACT, Floats, Ints, Mask, Numbers, decimal, frozen, marking
 from fairopt.maths.objective import Objective, welfare_objective
 from fairopt.maths.ranking import Ranking
 from fairopt.maths.rates import RATES, Confusion, Rate
+from fairopt.problem import roster
 from fairopt.problem.program import BinaryProgram
+from fairopt.problem.roster import Roster
 from fairopt.problem.settings import Keys, Settings, salvage, showing_keys
 from fairopt.rules.custom import CustomRule, apply_function
 from fairopt.rules.parity import Parity, ParityRule
 from fairopt.rules.places import Pins, Places
 from fairopt.rules.rule import Constraint, Rule
-from fairopt.rules.tally import Pick
 from fairopt.summary import count
 
 
@@ -35,7 +37,8 @@ class ArrowTable(Protocol):
     def __arrow_c_stream__(self, requested_schema: Any = None) -> object: ...
 
 
-Candidates: TypeAlias = pd.DataFrame | ArrowTable | Sequence[Mapping[str, Any]] | Table
+Candidates: TypeAlias = pd.DataFrame | ArrowTable | Sequence[Mapping[str, Any]] | Table | Roster
+COMPUTED = "fairopt_computed"  # in a DataFrame's attrs: the columns that formulas gave it
 RULE_KEYS = {"select", "parity", "constraints", "include", "exclude"}
 
 
@@ -47,63 +50,75 @@ class Problem:
     """
 
     id: str | int | None
-    benefit: str | int
+    columns: Mapping[str, str]
+    eligible: str | Mapping[str, Any] | None
+    offer: str | None
+    benefit: str | float
     base: str | float | None
     base_offset: float
     group: str | tuple[str, ...] | None
+    undeclared: tuple[Any, ...] | None
     qualified: str | None
     select: int | str | Mapping[str, int | str]
     alpha: float
     parity: tuple[Parity, ...]
     constraints: tuple[Any, ...]
-    include: tuple[Any, ...]
+    include: tuple[Any, ...] | Mapping[Any, Any]
     exclude: tuple[Any, ...]
     decimal: str | None
 
     settings: Settings
-    table: Table
+    roster: Roster
+    table: Table  # a row for each choice
     groups: Labels | None
     chances: Numbers | None
     utilities: Utilities
     rules: tuple[Rule, ...]
     objective: Objective
     lottery: Lottery
-    _ids: pd.Index
 
     @showing_keys
     def __init__(self, /, candidates: Candidates, **keys: Unpack[Keys]) -> None:
         faults, own = Faults(), vars(self)
         settings, positions = salvage(dict(keys), faults)
-        own.update(dict(settings), settings=settings, _ids=None, groups=None, chances=None)
+        own.update(dict(settings), settings=settings, groups=None, chances=None)
         with faults.at("candidates"):
-            own["table"] = _table(candidates).view(settings.decimal)
-        if "table" not in own:
+            source = candidates if isinstance(candidates, Roster) else _table(candidates, settings)
+            own["roster"] = source
+        if "roster" not in own:
             raise InputError(*faults)
-        table = self.table
+        if not isinstance(source, Roster):
+            own["roster"] = Roster(source, settings, faults)
+        table = own["table"] = self.roster.eligible.view(undeclared=settings.undeclared)
         benefit = base = None
-        with faults.at("id"):
-            own["_ids"] = table.ids(settings.id)
         with faults.at("benefit"):
-            benefit = table.numbers(settings.benefit).values
+            benefit = frozen(self._benefit())
         with faults.at("base"):
             base = frozen(self._base())
+            table.personal(base, settings.base or "base")
             self._check_utilities(benefit, base)
         with faults.at("group"):
             own["groups"] = None if settings.group is None else table.groups(settings.group)
         with faults.at("qualified"):
             if settings.qualified is not None:
-                own["chances"] = table.chances(settings.qualified)
+                own["chances"] = table.qualified(settings.qualified)
         own["rules"] = _named_apart(list(self._rules(positions, faults)))
+        with faults.at("undeclared"):
+            self._check_undeclared()
         faults.raise_any()
         assert benefit is not None and base is not None
-        named = table.indexed or settings.id is not None or table.has("id")
-        own["lottery"] = Lottery(self._ids, None if named else table, settings.seed)
-        own["utilities"] = Utilities(Choices.one_each(len(table)), benefit, base)
+        own["lottery"] = self.roster.lottery(settings)
+        own["utilities"] = Utilities(self.choices, benefit, base)
         own["objective"] = welfare_objective(self.utilities, settings.alpha)
 
     @property
     def ids(self) -> pd.Index:
-        return self._ids.view()
+        """Those of the eligible."""
+        return self.roster.ids.view()
+
+    @property
+    def choices(self) -> Choices:
+        return self.roster.choices
 
     @property
     def seed(self) -> int:
@@ -112,11 +127,40 @@ class Problem:
 
     @property
     def program(self) -> BinaryProgram:
-        return BinaryProgram(self.utilities.choices, self.rules, self.objective, self.lottery)
+        return BinaryProgram(
+            self.choices, self.rules, self.objective, self.lottery, self.roster.one_offer
+        )
 
     @property
     def ranking(self) -> Ranking:
         return Ranking(self.objective, self.lottery)
+
+    @cached_property
+    def favourites(self) -> Ints:
+        """Each person's best choice, by which they are ranked."""
+        favourites = self.ranking.favourites(np.arange(len(self.choices)), self.choices)
+        return frozen(favourites[np.argsort(self.choices.person[favourites], kind="stable")])
+
+    def _benefit(self) -> Floats:
+        benefit, table = self.settings.benefit, self.table
+        if table.has(benefit) or isinstance(benefit, str) and not NUMBER.fullmatch(benefit.strip()):
+            return table.numbers(benefit).values
+        if not abs(float(benefit)) < LARGEST:
+            raise InputError(f"expected a number below {LARGEST:g}, not {benefit}")
+        return np.full(len(table), float(benefit))
+
+    def _check_undeclared(self) -> None:
+        """A label that nobody gave this time is fine, unless it looks like a slip for another."""
+        columns = (
+            [c for c in self.table.used.values() if isinstance(c, Labels)]
+            if self.undeclared
+            else []
+        )
+        labels = {text.casefold(): text for column in columns for text in column.text[:MOST_GROUPS]}
+        wanted = {str(label).strip().casefold(): label for label in self.undeclared or ()}
+        for word in wanted.keys() - labels.keys():
+            if close := get_close_matches(word, labels.keys() - wanted.keys(), 1, 0.85):
+                raise InputError(f"nobody has {wanted[word]!r}; did you mean {labels[close[0]]!r}?")
 
     def _base(self) -> Floats:
         settings, table = self.settings, self.table
@@ -157,7 +201,7 @@ class Problem:
     def _rules(self, positions: dict[str, list[int]], faults: Faults) -> Iterator[Rule]:
         settings, table = self.settings, self.table
         with faults.at("select"):
-            yield Places("select", ("select",), *settings.places(len(table)), len(table))
+            yield Places("select", ("select",), *settings.places(len(self)), len(table))
         for i, parity in zip(positions["parity"], settings.parity):
             with faults.at("parity", i):
                 yield parity.apply(("parity", i), table, settings.group, settings.qualified)
@@ -167,32 +211,31 @@ class Problem:
                     yield constraint.apply(key, table)
                 elif isinstance(constraint, CustomRule):
                     yield replace(constraint, key=key)
-                elif self._ids is not None:
-                    yield apply_function(constraint, key, self.candidates.set_axis(self.ids))
-        named = {}
+                elif self.roster.named:
+                    rows = table.typed(keep=self._text_columns).set_axis(self.roster.index)
+                    yield apply_function(constraint, key, rows)
+        pins: dict[str, Pins] = {}
         for name in ("include", "exclude"):
             with faults.at(name):
-                if self._ids is not None and (ids := getattr(settings, name)):
-                    named[name] = np.flatnonzero(self.mask(self.locate(ids)))
-                    yield Pins(name, (name,), frozen(named[name]), name == "include", len(table))
-        if len(named) == 2 and len(both := np.intersect1d(named["include"], named["exclude"])):
+                if self.roster.named and (ids := getattr(settings, name)):
+                    pins[name] = self._pins(name, ids)
+                    yield pins[name]
+        if len(pins) == 2 and len(
+            both := np.intersect1d(pins["include"].named, pins["exclude"].named)
+        ):
             faults.append(Fault(f"also in include: {some(self.ids[both])}", ("exclude",)))
 
-    def locate(self, ids: Any) -> Ints:
-        """The row positions of `ids`. The number 17 and the text "17" are the same id."""
-        ids = ids if isinstance(ids, pd.Index) else pd.Index(several(ids), tupleize_cols=False)
-        if ids.dtype == self.ids.dtype or ids.empty:
-            rows = self.ids.get_indexer(ids)
+    def _pins(self, name: str, ids: Any) -> Pins:
+        if isinstance(ids, Mapping):
+            meant = self.roster.locate_offers(ids)
         else:
-            rows = self._id_text.get_indexer(ids.astype(str).str.strip())
-        if len(unknown := ids[rows < 0]):
-            causes = [
-                f"no candidate has the id {i!r}{nearest(i, self.ids[:20_000])}"
-                for i in unknown[:5].tolist()
-            ]
-            rest = [f"and {len(unknown) - 5:,} more ids are unknown"] * (len(unknown) > 5)
-            raise InputError(*causes, *rest)
-        return rows
+            people = self.roster.locate(ids) if name == "include" else self.roster.find(ids)
+            meant = self.choices.of(people[people >= 0])
+        named = frozen(np.unique(self.choices.person[meant]))
+        return Pins(name, (name,), named, name == "include", frozen(self.selection(meant)))
+
+    def selection(self, choices: Ints) -> Mask:
+        return marking(choices, len(self.choices))
 
     def mask(self, people: Ints) -> Mask:
         return marking(people, len(self))
@@ -241,34 +284,38 @@ class Problem:
     def main_groups(self) -> Labels:
         return [*self.groupings, Labels.alike(len(self))][0]
 
-    def confusion(self, groups: Labels, pick: Pick) -> Confusion:
+    def confusion(self, groups: Labels, people: Ints) -> Confusion:
         """Each group's TP, FP, FN and TN in floats. Without `qualified`, everyone is."""
-        codes = groups.codes[pick.choices]
-        qualified = groups.sizes
+        codes, qualified = groups.codes[people], groups.sizes
         both = selected = np.bincount(codes, minlength=len(groups))
         if self.chances:
             qualified = np.bincount(groups.codes, self.chances.values, len(groups))
-            both = np.bincount(codes, self.chances.values[pick.choices], len(groups))
+            both = np.bincount(codes, self.chances.values[people], len(groups))
         return Confusion.of(groups.sizes, qualified, selected, both)
 
-    @cached_property
-    def _id_text(self) -> pd.Index:
-        return self.ids.astype(str)
+    @property
+    def _text_columns(self) -> list[Any]:
+        return [self.settings.id or "id"]
 
     @property
     def candidates(self) -> pd.DataFrame:
-        """A copy of the table, with numbers where a file had numbers."""
-        return self.table.typed(keep=[self.settings.id or "id"])
+        """A copy of the whole table, with its computed columns, and numbers as numbers."""
+        frame = self.roster.table.typed(keep=self._text_columns)
+        if self.columns:
+            frame.attrs[COMPUTED] = list(self.columns)
+        return frame
 
     @showing_keys
     def replace(self, *, candidates: Candidates | None = None, **keys: Unpack[Keys]) -> "Problem":
         """The same problem with other values for some keywords."""
         given: Any = self.settings.keys_given() | keys
-        other = Problem(self.table if candidates is None else candidates, **given)
+        if candidates is None:
+            candidates = self.roster.source if keys.keys() & roster.KEYS else self.roster
+        other = Problem(candidates, **given)
         # The lottery and the objective remember what they have worked out.
-        if candidates is None and not keys.keys() & {"id", "seed", "decimal"}:
+        if candidates is self.roster and "seed" not in keys:
             vars(other)["lottery"] = self.lottery
-        if candidates is None and keys.keys() <= RULE_KEYS:
+        if candidates is self.roster and keys.keys() <= RULE_KEYS:
             vars(other).update(utilities=self.utilities, objective=self.objective)
         return other
 
@@ -283,7 +330,8 @@ class Problem:
         return self.replace(**changes)
 
     def __len__(self) -> int:
-        return len(self.table)
+        """The number of eligible people."""
+        return self.choices.people
 
     def __setattr__(self, name: str, value: Any) -> None:
         raise AttributeError(f"a Problem cannot change; call problem.replace({name}=...)")
@@ -297,13 +345,14 @@ class Problem:
         return f"Problem({len(self):,} candidates, {settings}, rules: {rules})"
 
 
-def _table(candidates: Any) -> Table:
+def _table(candidates: Any, settings: Settings) -> Table:
     if isinstance(candidates, str | os.PathLike):
         raise InputError(
             "give a DataFrame or a list of rows; fairopt.read_table(path) reads a file"
         )
     if isinstance(candidates, pd.DataFrame):
-        candidates = Table(candidates.copy(deep=False))
+        again = [name for name in candidates.attrs.get(COMPUTED, ()) if name in settings.columns]
+        candidates = Table(candidates.drop(columns=again, errors="ignore"))
     elif isinstance(candidates, list | tuple) and all(isinstance(r, Mapping) for r in candidates):
         candidates = Table.numbered(pd.DataFrame(list(candidates), range(len(candidates))))
     elif hasattr(candidates, "__arrow_c_stream__"):  # polars, Arrow and others

@@ -23,6 +23,7 @@ class BinaryProgram:
     rules: tuple[Rule, ...]
     objective: Objective
     tickets: Tickets
+    one_offer: Rows | None = None  # the rows that give nobody two choices, if anyone has several
 
     @cached_property
     def ranking(self) -> Ranking:
@@ -30,7 +31,8 @@ class BinaryProgram:
 
     @property
     def rows(self) -> list[Rows]:
-        return [rows for rule in self.rules for rows in rule.rows]
+        of_rules = [rows for rule in self.rules for rows in rule.rows]
+        return of_rules + [self.one_offer] if self.one_offer else of_rules
 
     @property
     def bands(self) -> list[Band]:
@@ -38,9 +40,12 @@ class BinaryProgram:
 
     @property
     def tallies(self) -> list[Tally]:
+        """All that the rules can see of a selection."""
         return list(dict.fromkeys(tally for rule in self.rules for tally in rule.tallies))
 
-    def broken_rule(self, selection: Mask) -> Rule | None:
-        """The first rule that a selection breaks, in exact arithmetic."""
+    def broken_rule(self, selection: Mask) -> str | None:
+        """The name of the first rule that a selection breaks, in exact arithmetic."""
         pick = Pick(np.flatnonzero(selection))
-        return next((rule for rule in self.rules if not rule.check(pick).met), None)
+        if self.one_offer and len(self.one_offer.broken(pick)):
+            return self.one_offer.name
+        return next((rule.name for rule in self.rules if not rule.check(pick).met), None)

@@ -11,13 +11,14 @@ import pandas as pd
 
 from fairopt.inputs.labels import Labels
 from fairopt.inputs.spec import Spec
+from fairopt.maths.numbers import Ints, renumber
 from fairopt.problem.problem import Problem
 from fairopt.rules.rule import Rule
 
 FORMAT = 2
 # What a refill keeps of each earlier round.
 DECISION = (
-    *("format", "status", "selected", "settings", "overrides"),
+    *("format", "status", "selected", "offers", "settings", "overrides"),
     *("seed", "requested_gap", "inputs_sha256", "versions"),
 )
 LIBRARIES = ("fairopt", "pyomo", "highspy", "numpy", "pandas")
@@ -63,14 +64,31 @@ def inputs_hash(problem: Problem) -> str:
     def lines(texts: pd.Index | list[str]) -> bytes:
         return "\0".join(texts if isinstance(texts, list) else texts.tolist()).encode()
 
-    ids = problem.ids.astype(str)
-    order = ids.argsort()
-    digest = hashlib.sha256(lines(ids[order]))
-    for name, column in sorted(problem.table.used.items()):
-        if isinstance(column, Labels):
-            digest.update(lines(sorted(column.text)))
-            values: Any = np.argsort(np.argsort(column.text))[column.codes]
-        else:
-            values = column.values
-        digest.update(name.encode() + (values[order] + 0.0).astype("<f8").tobytes())
+    roster = problem.roster
+    ids = roster.everyone.astype(str)
+    by_id = ids.argsort()
+    digest, place = hashlib.sha256(lines(ids[by_id])), np.empty(len(ids), np.intp)
+    place[by_id] = np.arange(len(ids))
+    order = place[roster.owner]
+    if offers := roster.offer_of_row:
+        order = order * len(offers) + _places(offers)
+        digest.update(np.sort(order).astype("<i8").tobytes())
+    for table, rows in ((roster.table, order), (problem.table, order[roster.rows])):
+        rows = _argsort_distinct(rows) if table.used else rows
+        for name, column in sorted(table.used.items()):
+            if isinstance(column, Labels):
+                digest.update(lines(sorted(column.text)))
+            values = _places(column) if isinstance(column, Labels) else column.values
+            digest.update(name.encode() + (values[rows] + 0.0).astype("<f8").tobytes())
     return digest.hexdigest()
+
+
+def _places(labels: Labels) -> Ints:
+    """For each row, the place of its label in the order of their text."""
+    return np.argsort(np.argsort(labels.text))[labels.codes]
+
+
+def _argsort_distinct(codes: Ints) -> Ints:
+    order = np.empty(len(codes), np.intp)
+    order[renumber(codes)[1]] = np.arange(len(codes))
+    return order

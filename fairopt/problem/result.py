@@ -11,7 +11,7 @@ import pandas as pd
 
 from fairopt.inputs.labels import Labels
 from fairopt.maths import welfare
-from fairopt.maths.numbers import Ints, Mask, straddling
+from fairopt.maths.numbers import Floats, Ints, Mask, straddling
 from fairopt.problem.problem import Problem
 from fairopt.problem.record import DECISION, record
 from fairopt.rules.rule import Check
@@ -51,7 +51,7 @@ class Result(Summary):
     """
 
     problem: Problem
-    mask: Mask
+    selection: Mask  # of choices
     status: Status
     gap: float = math.nan
     requested_gap: float = math.nan
@@ -61,27 +61,55 @@ class Result(Summary):
 
     @cached_property
     def pick(self) -> Pick:
-        return Pick(np.flatnonzero(self.mask))
+        return Pick(np.flatnonzero(self.selection))
+
+    @cached_property
+    def mask(self) -> Mask:
+        """Which of the eligible people are selected."""
+        return self.problem.choices.selected(self.selection)
+
+    @cached_property
+    def people(self) -> Ints:
+        """The person of each choice in `pick`."""
+        return self.problem.choices.person[self.pick.choices]
 
     @cached_property
     def selected(self) -> pd.Index:
         """The ids of the selected, in the order of the table."""
-        return self.problem.ids[self.pick.choices]
+        return self.problem.ids[self.mask]
+
+    @cached_property
+    def offers(self) -> pd.Series | None:
+        """The offer of each of the selected, by id; None if the problem has no `offer`."""
+        if (offers := self.problem.roster.offers) is None:
+            return None
+        choices = self.pick.choices[np.argsort(self.people)]
+        return pd.Series(offers.names[offers.codes[choices]], self.selected, name="offer")
+
+    @cached_property
+    def shown(self) -> Ints:
+        """The choice that stands for each person: the one that they got, or else their best."""
+        shown = self.problem.favourites.copy()
+        shown[self.people] = self.pick.choices
+        return shown
 
     @cached_property
     def gain(self) -> float:
         """The rise in welfare over selecting nobody."""
-        return self.problem.objective.gain(self.mask)
+        return self.problem.objective.gain(self.selection)
+
+    @cached_property
+    def utility(self) -> Floats:
+        return self.problem.utilities.under(self.selection)
 
     @cached_property
     def welfare(self) -> float:
-        return welfare.welfare(self.problem.utilities.under(self.mask), self.problem.alpha)
+        return welfare.welfare(self.utility, self.problem.alpha)
 
     @cached_property
     def equivalent_utility(self) -> float:
         """The utility that, given to everyone, has the same welfare."""
-        utility = self.problem.utilities.under(self.mask)
-        return welfare.equivalent_utility(utility, self.problem.alpha)
+        return welfare.equivalent_utility(self.utility, self.problem.alpha)
 
     @cached_property
     def benefit(self) -> float:
@@ -109,12 +137,18 @@ class Result(Summary):
     @property
     def notes(self) -> list[str]:
         on_rules = [note for rule in self.problem.rules for note in rule.notes()]
-        return [*self.problem.table.notes, *on_rules]
+        return [*self.problem.table.notes, *self.problem.roster.notes, *on_rules]
 
     @cached_property
     def _ties(self) -> Ties:
         found = self.find_ties() if self.find_ties else Ties(np.arange(0), True)
-        return found._replace(people=self.problem.ranking.order(found.people))
+        return found._replace(people=self.in_order(found.people))
+
+    def in_order(self, people: Ints, first: int | None = None) -> Ints:
+        """By the merit of their best choice, and then by ticket; all, or the `first` few."""
+        problem, choices = self.problem, self.problem.favourites[people]
+        choices = choices if first is None else problem.ranking.best(choices, first)
+        return problem.choices.person[problem.ranking.order(choices)]
 
     @property
     def tied(self) -> Ints:
@@ -129,28 +163,46 @@ class Result(Summary):
     @property
     def ties(self) -> pd.DataFrame:
         """A row for each person who won (`selected`) or lost a place by lottery."""
-        return self.describe(self.tied).assign(ticket=self.problem.lottery(self.tied))
+        return self.describe(self.tied).assign(ticket=self.problem.lottery(self.shown[self.tied]))
 
     def describe(self, people: Ints) -> pd.DataFrame:
         """A row for each of `people`. Leximin has no differential that a float can hold."""
-        utilities, groups = self.problem.utilities, self.problem.groups
+        problem, choices, selected = self.problem, self.shown[people], self.mask[people]
         columns: dict[str, Any] = {}
-        if groups:
+        if groups := problem.groups:
             names = groups.names if groups.names.nlevels == 1 else pd.Index(groups.text)
             columns["group"] = names[groups.codes[people]]
-        columns |= {"benefit": utilities.benefit[people], "base": utilities.base[people]}
-        columns["differential"] = self.problem.objective.values(people)
-        return pd.DataFrame(columns | {"selected": self.mask[people]}, self.problem.ids[people])
+        if offers := problem.roster.offers:
+            columns["offer"] = offers.names[offers.codes[choices]].astype(object).where(selected)
+        columns["benefit"] = problem.utilities.benefit[choices]
+        columns["base"] = problem.utilities.base[choices]
+        columns["differential"] = problem.objective.values(choices)
+        return pd.DataFrame(columns | {"selected": selected}, problem.ids[people])
 
     @cached_property
     def table(self) -> pd.DataFrame:
-        """A row a person, in the order of the table. The excluded have no rank."""
-        everyone = np.arange(len(self.mask))
-        place, order = np.zeros_like(everyone), self.problem.ranking.order(self.problem.competing)
-        place[order] = everyone[: len(order)] + 1
-        rank = pd.arrays.IntegerArray(place, place == 0)
-        utility, lottery = self.problem.utilities.under(self.mask), self.problem.mask(self.tied)
-        return self.describe(everyone).assign(rank=rank, utility=utility, lottery=lottery)
+        """A row a person, in the order of the table. The excluded and ineligible have no rank."""
+        problem, roster, order = (
+            self.problem,
+            self.problem.roster,
+            self.in_order(self.problem.competing),
+        )
+
+        def numbered(people: Ints) -> Any:
+            number = np.zeros(len(problem), int)
+            number[people] = np.arange(len(people)) + 1
+            return pd.arrays.IntegerArray(number, number == 0)
+
+        table = self.describe(np.arange(len(problem))).assign(
+            rank=numbered(order),
+            utility=self.utility,
+            lottery=problem.mask(self.tied),
+            waitlist=numbered(order[~self.mask[order]]),
+        )
+        if problem.eligible is None:
+            return table
+        table = table.reindex(roster.everyone).assign(ineligible=roster.ineligible)
+        return table.assign(**{name: table[name].eq(True) for name in ("selected", "lottery")})
 
     @cached_property
     def by_group(self) -> pd.DataFrame:
@@ -158,8 +210,8 @@ class Result(Summary):
 
     def tabulate(self, groups: Labels) -> pd.DataFrame:
         """A row a group: its size, its places, the rates that rules compare, and its benefit."""
-        people, benefit = self.pick.choices, self.problem.utilities.benefit[self.pick.choices]
-        confusion, codes = self.problem.confusion(groups, self.pick), groups.codes[people]
+        people, benefit = self.people, self.problem.utilities.benefit[self.pick.choices]
+        confusion, codes = self.problem.confusion(groups, people), groups.codes[people]
         frame = pd.DataFrame({"candidates": groups.sizes}, groups.names)
         frame["selected"] = np.bincount(codes, minlength=len(groups))
         for rate in self.problem.rates:
@@ -167,6 +219,19 @@ class Result(Summary):
         frame["benefit"] = np.bincount(codes, benefit, len(groups))
         frame["harmed"] = np.bincount(codes[benefit < 0], minlength=len(groups))
         return frame
+
+    @property
+    def by_offer(self) -> pd.DataFrame:
+        """A row an offer: how many get it, and their total benefit."""
+        offers = self.problem.roster.offers or Labels.alike(len(self.selection))
+        codes, benefit = (
+            offers.codes[self.selection],
+            self.problem.utilities.benefit[self.selection],
+        )
+        columns = {"selected": None, "benefit": benefit}
+        return pd.DataFrame(
+            {k: np.bincount(codes, w, len(offers)) for k, w in columns.items()}, offers.names
+        )
 
     def headline(self) -> str:
         proof = {
@@ -180,6 +245,8 @@ class Result(Summary):
         return f"{proof}: {number} selected at alpha {self.problem.alpha:g}."
 
     def remarks(self) -> Iterator[str]:
+        if ineligible := len(self.problem.roster.everyone) - len(self.problem):
+            yield f"{count(ineligible, 'other is', 'others are')} not eligible, and in no figure."
         if self.broken:
             yield f"It breaks: {'; '.join(self.broken)}."
         if self.status == "optimal" and not self.mask.any() and self.problem.side_rules:
@@ -203,30 +270,34 @@ class Result(Summary):
         yield self.headline()
         yield f"Gain {cell(self.gain)}; equivalent utility {cell(self.equivalent_utility)}."
         yield from self.remarks()
-        if len(people := self.pick.choices):
-            ranking = self.problem.ranking
-            listed = self.describe(ranking.order(ranking.best(people, 120))).drop(
-                columns="selected"
-            )
-            yield Titled("Selected, in order of differential", listed.dropna(axis=1), len(people))
+        if len(people := self.people):
+            listed = self.describe(self.in_order(people, 120)).drop(columns="selected")
+            yield Titled("Selected, in order of merit", listed.dropna(axis=1), len(people))
         if len(self.tied):
             yield Titled(
                 "Tied, and decided by lottery within the rules", self.ties.dropna(axis=1), shown=20
             )
         for groups in self.problem.groupings:
             yield Titled(f"By {groups.title}", self.tabulate(groups))
+        if self.offers is not None:
+            yield Titled("By offer", self.by_offer)
         yield Titled("Rules", self.checks)
 
     def brief(self) -> dict[str, Any]:
-        return self.fields("status", "selected", "gain", "welfare", "gap", "equivalent_utility")
+        return self._list() | self.fields("gain", "welfare", "gap", "equivalent_utility")
+
+    def _list(self) -> dict[str, Any]:
+        return self.fields("status", "selected", *["offers"] * (self.offers is not None))
 
     def decision(self) -> dict[str, Any]:
         """The list, with all that it takes to find it again."""
         rounds = {"rounds": self.earlier.facts() if self.earlier else []}
-        return self.fields("status", "selected", "requested_gap") | record(self.problem) | rounds
+        return self._list() | self.fields("requested_gap") | record(self.problem) | rounds
 
     def facts(self) -> dict[str, Any]:
         details = self.fields("harmed", "by_group", "checks", "broken", "notes")
+        if self.problem.eligible is not None:
+            details["ineligible"] = self.problem.roster.ineligible
         return self.brief() | details | self.tie_facts() | self.decision()
 
     def tie_facts(self) -> dict[str, Any]:
@@ -235,21 +306,31 @@ class Result(Summary):
 
 
 def ranked(problem: Problem, among: Ints) -> Mask:
-    """The best of those `among` whom it chooses, heeding the number of places alone."""
-    return problem.mask(problem.ranking.greedy(among, problem.places.least, problem.places.most))
+    """The best choices of the best people `among` some, heeding the number of places alone."""
+    places = problem.places
+    return problem.selection(
+        problem.ranking.greedy(problem.favourites[among], places.least, places.most)
+    )
 
 
 def greedy(problem: Problem) -> Result:
     """Select the largest differentials, heeding `select` alone. `broken` names the rules broken."""
-    mask = ranked(problem, np.arange(len(problem)))
-    return Result(problem, mask, "ranked", find_ties=partial(_ranking_ties, problem, mask))
+    selection = ranked(problem, np.arange(len(problem)))
+    return Result(
+        problem, selection, "ranked", find_ties=partial(_ranking_ties, problem, selection)
+    )
 
 
-def _ranking_ties(problem: Problem, mask: Mask) -> Ties:
-    """The equals at the cut-off, and those with no benefit if there is room to add or drop one."""
-    objective, key = problem.objective, problem.objective.key
+def _ranking_ties(problem: Problem, selection: Mask) -> Ties:
+    """The equals at the cut-off, and those with no benefit if there is room to add one."""
+    objective, best, mask = (
+        problem.objective,
+        problem.favourites,
+        problem.choices.selected(selection),
+    )
+    key, sign = objective.key[best], objective.sign[best]
     near = np.flatnonzero(abs(key - key[mask].min(initial=np.inf)) <= objective.noise)
-    tied = problem.mask(near[straddling(objective.classes(near), mask[near])])
-    if mask.sum() < problem.places.most and not (objective.sign[mask] < 0).any():
-        tied |= (objective.sign == 0) & ~mask
+    tied = problem.mask(near[straddling(objective.classes(best[near]), mask[near])])
+    if mask.sum() < problem.places.most and not (sign[mask] < 0).any():
+        tied |= (sign == 0) & ~mask
     return Ties(np.flatnonzero(tied), True)

@@ -9,7 +9,7 @@ from importlib import import_module
 from inspect import Parameter, signature
 from typing import Annotated, Any, Literal, TypedDict, TypeVar
 
-from pydantic import BeforeValidator, Field, PlainValidator, WrapValidator
+from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator, WrapValidator
 
 from fairopt import rules
 from fairopt.errors import Faults, InputError
@@ -28,6 +28,7 @@ from fairopt.inputs.spec import (
     share,
     show,
 )
+from fairopt.inputs.where import Conditions
 from fairopt.rules.custom import CustomRule
 from fairopt.rules.limit import Limit
 from fairopt.rules.parity import Parity
@@ -86,6 +87,43 @@ def _constraint(value: Any, as_limit: Any) -> Any:
     return as_limit(value)
 
 
+def _benefit(value: Any) -> Any:
+    """Text stays text, since a table may have a column called 2026."""
+    return value if isinstance(value, str) and value else number(value)
+
+
+def _formula(value: Any) -> str:
+    return value if isinstance(value, str) else str(number(value))
+
+
+def _eligible(value: Any, as_conditions: Any) -> Any:
+    return value if isinstance(value, str) and value else as_conditions(value)
+
+
+def _undeclared(value: Any) -> tuple[Any, ...] | None:
+    if not all(isinstance(label, str | int | float) for label in several(value)):
+        raise ValueError("expected a list of labels, which may be empty")
+    return None if value is None else several(value)
+
+
+def _include(value: Any, as_ids: Any) -> Any:
+    if not isinstance(value, Mapping):
+        return as_ids(value)
+    if not all(isinstance(offer, str | int | float | None) for _, offer in value.items()):
+        raise ValueError("expected ids, or each id with one offer")
+    return Frozen(value.items())
+
+
+Benefit = Annotated[Any, PlainValidator(_benefit), json_types("string", "number")]
+Columns = Annotated[
+    dict[str, Annotated[str, PlainValidator(_formula), json_types("string", "number")]],
+    AfterValidator(Frozen),
+]
+Eligible = Annotated[Conditions, WrapValidator(_eligible), json_types("string", "object")]
+Undeclared = Annotated[Any, PlainValidator(_undeclared), json_types("array", "string")]
+Include = Annotated[
+    Ids, WrapValidator(_include), json_types("array", "object", "string", "integer", "null")
+]
 Select = Annotated[Any, PlainValidator(_select), json_types("integer", "string", "object")]
 Base = Annotated[Any, PlainValidator(_base), json_types("string", "number")]
 Parities = Annotated[tuple[Parity, ...], BeforeValidator(several)]
@@ -100,14 +138,22 @@ class Settings(Spec):
     id: Name | None = Field(
         default=None, description="The column of ids. Default: id, or the row number."
     )
-    benefit: Name = Field(
-        default="benefit", description="The column of what selection adds to utility."
+    columns: Columns = Field(default_factory=Frozen, description="Columns computed by formulas.")
+    eligible: Eligible | None = Field(default=None, description="Conditions, or a yes/no column.")
+    offer: Name | None = Field(
+        default=None, description="The column that tells an id's rows apart."
+    )
+    benefit: Benefit = Field(
+        default="benefit", description="What selection adds: a column or a number."
     )
     base: Base | None = Field(
         default=None, description="Utility if not selected: a column or a number."
     )
     base_offset: Number = Field(default=0, description="Added to every base.")
     group: Names = Field(default=None, description="The column of groups, or columns to cross.")
+    undeclared: Undeclared = Field(
+        default=None, description="Labels that, like blanks, are no group."
+    )
     qualified: Name | None = Field(
         default=None, description="A column of 0/1, yes/no or probabilities."
     )
@@ -118,7 +164,9 @@ class Settings(Spec):
     )
     parity: Parities = Field(default=(), description="Rates to keep alike across groups.")
     constraints: Constraints = Field(default=(), description="Budgets, quotas and standards.")
-    include: Ids = Field(default=(), description="Ids that must be selected.")
+    include: Include = Field(
+        default=(), description="Ids that must be selected, or ids with offers."
+    )
     exclude: Ids = Field(default=(), description="Ids that must not be selected.")
     decimal: Literal[".", ","] | None = Field(default=None, description="The table's decimal mark.")
 
@@ -149,10 +197,14 @@ class Keys(TypedDict, total=False):
     """The same keys as `Settings`, with the types that a caller may give."""
 
     id: str | int | None
-    benefit: str | int
+    columns: Mapping[str, str | float]
+    eligible: str | Mapping[str, Any] | None
+    offer: str | None
+    benefit: str | float
     base: str | float | None
     base_offset: float | str
     group: str | Sequence[str] | None
+    undeclared: Iterable[Any] | None
     qualified: str | None
     select: int | str | Mapping[str, int | str]
     alpha: float | str
@@ -211,5 +263,7 @@ def _stand_in(kind: str, faulty: Any) -> Parity | Limit | None:
     with suppress(InputError):
         if kind == "parity":
             return Parity("selection_rate", tolerance=1, by=keys["by"]) if "by" in keys else None
-        return Limit(max=0, **{k: keys[k] for k in ("sum", "mean", "where", "per") if k in keys})
+        return Limit(
+            max=0, **{k: keys[k] for k in ("sum", "mean", "where", "per", "within") if k in keys}
+        )
     return None

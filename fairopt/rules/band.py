@@ -7,16 +7,16 @@ rate, L is that rate and the band lies around it.
 """
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from fairopt.inputs.labels import Labels
 from fairopt.maths.disparity import Disparity, Edge
-from fairopt.maths.numbers import Mask, Numbers
+from fairopt.maths.numbers import Ints, Mask, Numbers
 from fairopt.maths.rates import Rate
 from fairopt.rules.rows import Link, Rows, Unknowns
 from fairopt.rules.tally import Pick, Tally
@@ -35,8 +35,8 @@ class Sums:
     def __sub__(self, other: "Sums") -> "Sums":
         return Sums(self.terms + (other * -1).terms, self.start - other.start)
 
-    def exact(self, pick: Pick) -> np.ndarray:
-        return sum((c * pick.exact(t, np.arange(t.size)) for c, t in self.terms), self.start)
+    def exact(self, pick: Pick, groups: Ints) -> np.ndarray:
+        return sum((c * pick.exact(tally, groups) for c, tally in self.terms), self.start[groups])
 
 
 class Quotients(NamedTuple):
@@ -51,7 +51,9 @@ class Quotients(NamedTuple):
 
     def rates(self, pick: Pick) -> list[Fraction] | None:
         """Those compared; None if a denominator is empty."""
-        above, below = (sums.exact(pick)[self.compared] for sums in (self.above, self.below))
+        above, below = (
+            sums.exact(pick, np.flatnonzero(self.compared)) for sums in (self.above, self.below)
+        )
         return list(above / below) if below.all() else None
 
     def bounds(self, side: str, values: Any) -> dict[str, Any]:
@@ -59,16 +61,17 @@ class Quotients(NamedTuple):
         return {side: np.where(self.compared, values, -math.inf if side == "lower" else math.inf)}
 
 
-def level_link(level: Unknowns, weights: np.ndarray) -> Link:
-    """Adds weights[g] · L to row g."""
+def level_link(levels: Unknowns, weights: np.ndarray, which: Ints | int = 0) -> Link:
+    """Adds weights[g] · L[which[g]] to row g."""
     rows = np.arange(len(weights))
-    return Link(level, Tally(rows, len(rows), Numbers(weights.astype(float)), 0 * rows))
+    return Link(levels, Tally(rows, len(rows), Numbers(weights.astype(float)), which + 0 * rows))
 
 
 @dataclass(frozen=True, eq=False)
 class Band:
     name: str
-    suffix: tuple[str, ...]  # tells the bands of one rule apart
+    suffix: tuple[str, ...]  # the rate, if the rule has two
+    stratum: str | None  # the label of those whom it covers, if the rule holds `within` a column
     rate: Rate
     disparity: Disparity
     groups: Quotients
@@ -87,29 +90,9 @@ class Band:
     def tallies(self) -> list[Tally]:
         return [tally for _, tally in self.groups.above.terms + self.groups.below.terms]
 
-    @cached_property
-    def level(self) -> Unknowns:
-        name = ", ".join([self.name, *self.suffix])
-        return Unknowns(name, np.zeros(1), np.ones(1), np.array([False]))
-
-    def rows(self) -> list[Rows]:
-        """A linear band, multiplied out: low(L)·D_g ≤ N_g ≤ high(L)·D_g."""
-        families = []
-        for rates in self.quotients:
-            above, size = rates.above, rates.below.start
-            sides = {"lower": rates.low, "upper": rates.high}
-            # Edges of one slope share a row: low₀·D_g ≤ N_g − slope·D_g·L ≤ high₀·D_g.
-            for slope in dict.fromkeys(edge.slope for edge in sides.values()):
-                bounds: dict[str, Any] = {}
-                for side, edge in sides.items():
-                    if edge.slope == slope:
-                        bounds |= rates.bounds(side, edge.intercept * size - above.start)
-                suffix = ("overall",) * (rates is self.overall) + self.suffix
-                suffix += tuple(bounds) * (len(bounds) == 1)
-                where: Any = {"labels": rates.labels, "suffix": suffix, "component": "parity"}
-                link = level_link(self.level, -slope * size)
-                families.append(Rows(self.name, above.terms, link=link, **bounds, **where))
-        return families
+    @property
+    def title(self) -> str:
+        return ", ".join([self.name, *self.suffix, *filter(None, [self.stratum])])
 
     def _extremes(self, pick: Pick) -> tuple[Fraction, Fraction, Fraction | None] | None:
         """The lowest rate, the highest and the overall one; None if one is undefined."""
@@ -133,3 +116,27 @@ class Band:
         low, high, overall = extremes
         least, most = self.groups.high.level_for(high), self.groups.low.level_for(low)
         return (least, most) if overall is None else (max(least, overall), min(most, overall))
+
+
+def linear_rows(bands: Sequence[Band]) -> list[Rows]:
+    """low(L)·D_g ≤ N_g ≤ high(L)·D_g, for one rate's linear bands; each stratum has its own L."""
+    first, zeros, families = bands[0], np.zeros(len(bands)), []
+    strata = [band.stratum for band in bands if band.stratum is not None]
+    levels = Unknowns(
+        ", ".join([first.name, *first.suffix]), zeros, zeros + 1, zeros > 0, labels=strata
+    )
+    for k, rates in enumerate(first.quotients):
+        compared: Any = np.array([band.quotients[k].compared for band in bands])
+        rates, size = rates._replace(compared=compared.any(axis=0)), rates.below.start
+        sides = {"lower": rates.low, "upper": rates.high}
+        # Edges of one slope share a row: low₀·D_g ≤ N_g − slope·D_g·L ≤ high₀·D_g.
+        for slope in dict.fromkeys(edge.slope for edge in sides.values()):
+            bounds: dict[str, Any] = {}
+            for side, edge in sides.items():
+                if edge.slope == slope:
+                    bounds |= rates.bounds(side, edge.intercept * size - rates.above.start)
+            suffix = ("overall",) * k + first.suffix + tuple(bounds) * (len(bounds) == 1)
+            link = level_link(levels, -slope * size, compared.argmax(axis=0))
+            where: Any = {"labels": rates.labels, "suffix": suffix, "component": "parity"}
+            families.append(Rows(first.name, rates.above.terms, link=link, **bounds, **where))
+    return families

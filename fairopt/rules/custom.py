@@ -63,7 +63,10 @@ class Variables(pd.Series):
 
 
 def apply_function(function: Callable, key: Key, candidates: pd.DataFrame) -> CustomRule:
-    """Call a user's `function(x, candidates)` and read the constraints that it returns."""
+    """Call a user's `function(x, candidates)` and read the constraints that it returns.
+
+    `candidates` has a row for each choice, and is indexed by id, or by (id, offer).
+    """
     from pyomo.common.errors import PyomoException
     from pyomo.common.gc_manager import PauseGC
     from pyomo.core import Binary, Var
@@ -79,7 +82,7 @@ def apply_function(function: Callable, key: Key, candidates: pd.DataFrame) -> Cu
             relations = list(_flatten(returned))
         except KeyError as error:
             hint = nearest(error.args[0], [*candidates.columns, *candidates.index[:10_000]])
-            raise InputError(f"{name}: no id or column {error}{hint}") from error
+            raise InputError(f"{name}: no eligible id or column {error}{hint}") from error
         except Exception as error:
             # Pyomo raises this where Python asks a comparison for its truth, as `and` does.
             hint = "; return a list of comparisons" if isinstance(error, PyomoException) else ""

@@ -1,25 +1,35 @@
-"""Resource constraints: budgets, quotas and standards."""
+"""Resource constraints as users write them: budgets, quotas and standards."""
 
-import math
-from dataclasses import dataclass
+from collections.abc import Mapping
 from fractions import Fraction
-from functools import cached_property
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
-from pydantic import Field, model_validator
+from pydantic import Field, PlainValidator, model_validator
 
-from fairopt import tuning
-from fairopt.errors import Faults, Key
+from fairopt.errors import Faults, InputError, Key
 from fairopt.inputs.labels import Labels
-from fairopt.inputs.spec import Amount, Frozen, Name, Names, several, share
+from fairopt.inputs.spec import Frozen, Name, Names, amount, json_types, several, share
 from fairopt.inputs.table import Table
-from fairopt.inputs.where import Between, Conditions, matches, range_text
-from fairopt.maths.numbers import Mask, Numbers, fraction
-from fairopt.rules.rows import Rows
-from fairopt.rules.rule import Check, Constraint, Rule
-from fairopt.rules.tally import Pick, Tally
-from fairopt.summary import count
+from fairopt.inputs.where import Between, Conditions, in_words, matches, named
+from fairopt.maths.numbers import Ints, Mask, Numbers, fraction
+from fairopt.rules.bounds import Bound, LimitRule
+from fairopt.rules.rule import Constraint
+from fairopt.rules.tally import Tally
+from fairopt.summary import as_typed, count, listing, spaced
+
+ENDS = {"min": "at least", "max": "at most"}
+
+
+def _end(value: Any) -> Any:
+    if not isinstance(value, Mapping):
+        return amount(value)
+    if not value:
+        raise ValueError("give a bound for at least one value")
+    return Frozen({" / ".join(map(str, several(key))): amount(end) for key, end in value.items()})
+
+
+End = Annotated[Any, PlainValidator(_end), json_types("number", "string", "object")]
 
 
 class Limit(Constraint):
@@ -28,52 +38,57 @@ class Limit(Constraint):
     sum: Name | None = Field(default=None, description="Bound the total of this column.")
     mean: Name | None = Field(default=None, description="Bound the average of this column.")
     where: Conditions = Field(
-        default_factory=Frozen, description="Count only people with these values."
+        default_factory=Frozen, description="Count only rows with these values."
     )
     per: Names = Field(default=None, description="Apply the bound to each value of this column.")
-    min: Amount | None = Field(
-        default=None, description="The least: a number, or a share such as 20%."
+    within: Names = Field(
+        default=None, description="Apply the whole rule inside each value of this."
     )
-    max: Amount | None = Field(
-        default=None, description="The most: a number, or a share such as 20%."
-    )
+    min: End | None = Field(default=None, description="A number, a share, or these by value.")
+    max: End | None = Field(default=None, description="A number, a share, or these by value.")
 
     @model_validator(mode="after")
     def _coherent(self) -> Self:
-        ends = [end for end in (self.min, self.max) if end is not None]
-        shares = [part for end in ends if (part := share(end)) is not None]
-        if not ends:
+        if not self._ends:
             raise ValueError("give min, max or both")
         if self.sum is not None and self.mean is not None:
             raise ValueError("give sum or mean, not both")
-        if shares and (self.mean is not None or not (self.where or self.per is not None)):
+        if self.is_share and (self.mean is not None or not (self.where or self.per is not None)):
             raise ValueError("a share needs where or per, and applies to a count or a sum")
-        values = shares or list(map(fraction, ends))
-        if len(values) == 2 and values[0] > values[1]:
-            raise ValueError(f"min {self.min} is above max {self.max}")
-        if self.sum is self.mean is None:
-            for end in ends:
-                if share(end) is None and 0 < end < 1:
-                    raise ValueError(
-                        f"{end} is no number of people; for a share write {100 * end:g}%"
-                    )
+        if self.per is self.within is None and any(key is not None for _, key in self._ends):
+            raise ValueError("bounds by value need per or within")
+        for (end, key), bound in self._ends.items():
+            if self.column is None and share(bound) is None and 0 < bound < 1:
+                raise ValueError(
+                    f"{bound} is no number of people; for a share write {100 * bound:g}%"
+                )
+            other = "min" if end == "max" else "max"
+            if (partner := self._ends.get((other, key), self._ends.get((other, None)))) is not None:
+                _check_order(*((partner, bound) if end == "max" else (bound, partner)))
         return self
 
     @property
+    def _ends(self) -> dict[tuple[str, str | None], Any]:
+        """Each bound, by its end and the value that it is for (None: every value)."""
+        given = {end: value for end in ENDS if (value := getattr(self, end)) is not None}
+        return {
+            (end, key): bound
+            for end, value in given.items()
+            for key, bound in (value.items() if isinstance(value, dict) else [(None, value)])
+        }
+
+    @property
     def is_share(self) -> bool:
-        return share(self.min) is not None or share(self.max) is not None
+        return any(share(bound) is not None for bound in self._ends.values())
 
     @property
     def column(self) -> Any:
         return self.mean if self.sum is None else self.sum
 
     @property
-    def subject(self) -> str:
-        words = [
-            "count"
-            if self.column is None
-            else f"{'mean' if self.sum is None else 'sum'} of {self.column}"
-        ]
+    def default_name(self) -> str:
+        kind = "mean" if self.sum is None else "sum"
+        words = ["count" if self.column is None else f"{kind} of {self.column}"]
         conditions = [
             f"{column} {wanted}"
             if isinstance(wanted, Between)
@@ -82,112 +97,137 @@ class Limit(Constraint):
         ]
         if conditions:
             words.append(f"where {' and '.join(conditions)}")
-        if self.per is not None:
-            words.append(f"per {' × '.join(map(str, several(self.per)))}")
+        for key, names in {"per": self.per, "within": self.within}.items():
+            if names is not None:
+                words.append(f"{key} {' × '.join(map(str, several(names)))}")
         return " ".join(words)
 
-    def apply(self, key: Key, table: Table) -> "LimitRule":
-        faults, weight, labels = Faults(), None, Labels.alike(len(table))
+    @property
+    def _quantity(self) -> str:
+        kind = "average" if self.sum is None else "total"
+        return "number selected" if self.column is None else f"{kind} {spaced(self.column)}"
+
+    @property
+    def _each(self) -> str:
+        pairs = {"for each": self.per, "within each": self.within}.items()
+        return "".join(f" {words} {spaced(names)}" for words, names in pairs if names is not None)
+
+    @property
+    def words(self) -> str:
+        conditions = listing(in_words(*condition) for condition in self.where.items())
+        whose = (
+            f"{' of those' * (self.column is not None)} whose {conditions}" if conditions else ""
+        )
+        bounds = []
+        for end, words in ENDS.items():
+            mine = {key: bound for (which, key), bound in self._ends.items() if which == end}
+            texts = [as_typed(b) + (f" for {key}" if key else "") for key, b in mine.items()]
+            bounds += [f"{words} {listing(texts)}"] * bool(texts)
+        whole = (
+            "all those selected"
+            if self.column is None
+            else f"the {self._quantity} of all those selected"
+        )
+        of = f" of {whole}{' there' * (self.within is not None)}" * self.is_share
+        each = f"{self._each.strip()}, " if self._each else ""
+        return f"{each}the {self._quantity}{whose} is {' and '.join(bounds)}{of}"
+
+    @property
+    def topic(self) -> str:
+        by = f" by {listing(map(spaced, self.where))}" if self.where else ""
+        return f"the rule on the {self._quantity}{by}{self._each}"
+
+    def apply(self, key: Key, table: Table) -> LimitRule:
+        faults, weight = Faults(), None
         inside: Mask | bool = not self.where  # nobody, should the conditions be faulty
+        columns: dict[str, Labels] = {}
         with faults.at("where"):
             if self.where:
                 inside = np.logical_and.reduce(list(matches(table, self.where).values()))
         with faults.at("mean" if self.sum is None else "sum"):
             if self.column is not None:
                 weight = table.numbers(self.column, needed=self.is_share or inside)
-        with faults.at("per"):
-            if self.per is not None:
-                labels = table.labels(self.per, needed=inside)
+        for name, needed in {"within": self.is_share or inside, "per": inside}.items():
+            with faults.at(name):
+                if getattr(self, name) is not None:
+                    columns[name] = table.parts(getattr(self, name), needed)
         faults.raise_any()
-        part, size = labels.codes, len(labels)
-        people, total = Tally(part, size), Tally(part, size, weight)
+
+        strata = columns.get("within")
+        labels = (
+            strata.cross(columns["per"])
+            if strata and "per" in columns
+            else next(iter(columns.values()), None)
+        )
+        part = (labels.codes, len(labels)) if labels else (Tally.total(len(table)).part, 1)
+        people, total = Tally(*part), Tally(*part, weight)
         if not isinstance(inside, bool):
-            people = Tally(part, size, Numbers(inside.astype(float)))
-            total = Tally(part, size, weight.only(inside) if weight else None)
-        tallies = total if weight else people, people, Tally.total(len(table), weight)
-        name = str(self.name or self.subject)
-        return LimitRule(name, key, self, *tallies, labels, self._blanks(table))
+            people = Tally(*part, Numbers(inside.astype(float)))
+            total = Tally(*part, weight.only(inside) if weight else None)
+        whole = (
+            Tally(strata.codes, len(strata), weight) if strata else Tally.total(len(table), weight)
+        )
+        bounds = []
+        for (end, value), bound in self._ends.items():
+            with faults.at(end):
+                rows = self._rows_for(value, table, labels, columns)
+                divisor = (
+                    people if self.mean is not None else None if share(bound) is None else whole
+                )
+                bounds.append(Bound(end, _size(bound), divisor, rows))
+                if (
+                    value
+                    and rows is not None
+                    and not len(rows)
+                    and end == "min"
+                    and _size(bound) > 0
+                    and self.mean is None
+                ):
+                    raise InputError(f"nobody with {value!r} is eligible, so {bound} cannot be met")
+        faults.raise_any()
+        name, shared = (
+            str(self.name or self.default_name),
+            labels.within(strata) if labels and strata else None,
+        )
+        notes = tuple(self._left_out(table, labels, inside))
+        return LimitRule(
+            name, key, self, total if weight else people, tuple(bounds), labels, shared, notes
+        )
 
-    def _blanks(self, table: Table) -> dict[Any, int]:
-        """How many rows each condition on labels leaves out for being blank."""
-        columns = [column for column, wanted in self.where.items() if isinstance(wanted, tuple)]
-        every = {column: table.labels(column, needed=False) for column in columns}
-        return {c: int(g.sizes[g.blank].sum()) for c, g in every.items() if g.blank.any()}
+    def _rows_for(
+        self, value: str | None, table: Table, labels: Labels | None, columns: dict[str, Labels]
+    ) -> Ints | None:
+        """The sums that a bound applies to; None for all. A value is one of `per`, or `within`."""
+        if labels is None or value is None and not labels.blank.any():
+            return None
+        if value is None:
+            return np.flatnonzero(~labels.blank)
+        refusals = []
+        for column in reversed(columns.values()):
+            try:
+                return np.flatnonzero(named(column, [value], table)[labels.within(column)])
+            except InputError as error:
+                refusals.append(error)
+        raise refusals[0]
 
-
-@dataclass(frozen=True, eq=False)
-class LimitRule(Rule):
-    """`total` is bounded as it is, as a mean over `people`, or as a share of `overall`."""
-
-    limit: Limit
-    total: Tally
-    people: Tally
-    overall: Tally
-    labels: Labels  # of the sums; those with a blank label have no bound
-    blanks: dict[Any, int]
-
-    @property
-    def requires(self) -> str:
-        return f"{self.limit.subject} {range_text(self.limit.min, self.limit.max)}"
-
-    @cached_property
-    def ends(self) -> dict[str, tuple[Fraction, Tally | None]]:
-        """For min and max, the bound and what `total` is divided by before the comparison."""
-        divisor = None if self.limit.mean is None else self.people
-        return {
-            end: (fraction(value), divisor)
-            if (part := share(value)) is None
-            else (part, self.overall)
-            for end in ("min", "max")
-            if (value := getattr(self.limit, end)) is not None
-        }
-
-    @cached_property
-    def _rows_of_end(self) -> dict[str, Rows]:
-        """min ≤ total ≤ max, or for a mean or a share, total − bound · divisor on one side of 0."""
-        labels = None if self.limit.per is None else self.labels
-        plain = {end: bound for end, (bound, divisor) in self.ends.items() if not divisor}
-        family = Rows(self.name, [(1, self.total)], *self._bounds(plain), labels=labels)
-        rows = dict.fromkeys(plain, family)
-        for end, (bound, divisor) in self.ends.items():
-            if divisor:
-                terms: list[tuple[Any, Tally]] = [(1, self.total), (-bound, divisor)]
-                suffix = (end,) * (len(self.ends) > 1)
-                bounds = self._bounds({end: Fraction(0)})
-                rows[end] = Rows(self.name, terms, *bounds, labels=labels, suffix=suffix)
-        return rows
-
-    def _bounds(self, ends: dict[str, Fraction]) -> tuple[Any, Any]:
-        def bound(end: str, none: float) -> Any:
-            value: Any = ends.get(end, none)
-            return np.where(self.labels.blank, none, value) if self.labels.blank.any() else value
-
-        return bound("min", -math.inf), bound("max", math.inf)
-
-    def state(self) -> list[Rows]:
-        return list(dict.fromkeys(self._rows_of_end.values()))
-
-    def reached(self, pick: Pick, end: str) -> float:
-        """The value nearest to breaking `end`; NaN for a mean or a share of nobody."""
-        divisor, total = self.ends[end][1], pick.totals(self.total)[0]
-        below = np.ones(1) if divisor is None else pick.totals(divisor)[0]
-        values = (total / np.where(below == 0, np.nan, below))[~self.labels.blank]
-        if np.isnan(values).all():
-            return math.nan
-        return float(np.nanmin(values) if end == "min" else np.nanmax(values))
-
-    def check(self, pick: Pick) -> Check:
-        met, checks = not any(len(rows.broken(pick)) for rows in self.rows), []
-        for end, (bound, _) in self.ends.items():
-            value = self.reached(pick, end)
-            slack = value - float(bound) if end == "min" else float(bound) - value
-            if abs(slack) < tuning.FLOAT_NOISE * abs(value):
-                slack = 0.0
-            checks.append(Check(self.name, self.requires, value, slack, met))
-        return min(checks, key=lambda check: check.slack)
-
-    def notes(self) -> list[str]:
+    def _left_out(self, table: Table, labels: Labels | None, inside: Mask | bool) -> list[str]:
+        """Which rows are not counted for lack of a label."""
+        blanks = {}
+        for column, wanted in self.where.items():
+            if isinstance(wanted, tuple):
+                condition = table.labels(column, needed=False)
+                blanks[f"a blank {column}"] = condition.sizes[condition.blank].sum()
+        if labels and labels.blank.any():
+            blanks[f"an undeclared {labels.title}"] = (labels.blank[labels.codes] & inside).sum()
         return [
-            f"{self.name} does not count {count(rows, 'row', 'rows')} with a blank {column}."
-            for column, rows in self.blanks.items()
+            f"{count(rows, 'row', 'rows')} with {what}" for what, rows in blanks.items() if rows
         ]
+
+
+def _size(bound: Any) -> Fraction:
+    return fraction(bound) if (part := share(bound)) is None else part
+
+
+def _check_order(least: Any, most: Any) -> None:
+    if (share(least) is None) == (share(most) is None) and _size(least) > _size(most):
+        raise ValueError(f"min {least} is above max {most}")

@@ -7,7 +7,8 @@ from functools import cached_property
 import numpy as np
 
 from fairopt.inputs.labels import Labels
-from fairopt.maths.numbers import Mask, Numbers
+from fairopt.maths.choices import Choices
+from fairopt.maths.numbers import Ints, Mask, Numbers
 from fairopt.maths.rates import Confusion, effect
 from fairopt.rules.band import Sums
 from fairopt.rules.tally import Pick, Tally
@@ -15,8 +16,9 @@ from fairopt.rules.tally import Pick, Tally
 
 @dataclass(frozen=True, eq=False)
 class Outcomes:
-    """Without `qualified`, everyone is."""
+    """`groups` and `qualified` have a value a person. Without `qualified`, everyone is."""
 
+    choices: Choices
     groups: Labels
     qualified: Numbers | None
     _sums: dict[str, Sums] = field(default_factory=dict, init=False)
@@ -27,19 +29,22 @@ class Outcomes:
 
     @cached_property
     def selected(self) -> Tally:
-        return Tally(self.groups.codes, len(self.groups))
+        return Tally(self.choices.spread(self.groups.codes), len(self.groups))
 
     @cached_property
     def both(self) -> Tally:
         """Those who are both selected and qualified."""
-        return Tally(self.groups.codes, len(self.groups), self.qualified)
+        weight = self.qualified
+        if weight and self.choices.several:
+            weight = Numbers(self.choices.spread(weight.values))
+        return Tally(self.selected.part, len(self.groups), weight)
 
     @cached_property
     def unselected(self) -> Confusion:
         """The exact counts when nobody is selected."""
         groups, nobody = self.groups, np.full(len(self.groups), Fraction(0))
         if self.expected:
-            everyone = Pick(np.arange(len(groups.codes)))
+            everyone = Pick(self.choices.first)
             qualified = everyone.exact(self.both, np.arange(len(groups)))
         elif self.qualified:
             totals = np.bincount(groups.codes, self.qualified.values, len(groups))
@@ -60,13 +65,16 @@ class Outcomes:
             return [(if_qualified, self.selected)] if if_qualified else []
         if self.expected:
             return [(if_qualified - if_not, self.both)] + [(if_not, self.selected)] * abs(if_not)
-        weight = Numbers(if_not + (if_qualified - if_not) * self.qualified.values)
-        return [(1, Tally(self.groups.codes, len(self.groups), weight))]
+        weight = Numbers(
+            if_not + (if_qualified - if_not) * self.choices.spread(self.qualified.values)
+        )
+        return [(1, Tally(self.selected.part, len(self.groups), weight))]
 
-    def pooled(self, sums: Sums) -> Sums:
-        """The same over all the groups together."""
-        terms = tuple((c, Tally.total(len(tally.part), tally.weight)) for c, tally in sums.terms)
-        return Sums(terms, np.array([sums.start.sum()]))
+    def pooled(self, sums: Sums, stratum: Ints) -> Sums:
+        """The same over all the groups of each stratum together."""
+        start, part = np.zeros(stratum.max() + 1, object), stratum[self.selected.part]
+        np.add.at(start, stratum, sums.start)
+        return Sums(tuple((c, Tally(part, len(start), t.weight)) for c, t in sums.terms), start)
 
     def never_empty(self, cells: str) -> Mask:
         """The groups in which someone's outcome is uncertain, if that adds to a sum either way."""

@@ -1,6 +1,7 @@
 """Parity rules: every group's rate lies in one band."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
@@ -12,15 +13,16 @@ from pydantic import Field, PlainValidator, WithJsonSchema, model_validator
 from fairopt.errors import Faults, InputError, Key, nearest, some
 from fairopt.inputs.labels import Labels
 from fairopt.inputs.spec import Name, Names, Proportion, Spec, Whole, show
-from fairopt.inputs.table import Table, fold
+from fairopt.inputs.table import MOST_GROUPS, Table, fold
 from fairopt.maths.disparity import GAP, LEVEL, RATIO, Disparity
-from fairopt.maths.numbers import Mask, fraction
+from fairopt.maths.numbers import Ints, Mask, fraction
 from fairopt.maths.rates import METRICS, Rate
-from fairopt.rules.band import Band, Quotients
+from fairopt.rules.band import Band, Quotients, linear_rows
 from fairopt.rules.outcomes import Outcomes
 from fairopt.rules.rows import Rows
 from fairopt.rules.rule import Check, Rule
 from fairopt.rules.tally import Pick
+from fairopt.summary import count, listing, spaced
 
 
 def metric_name(value: Any) -> str:
@@ -51,6 +53,7 @@ class Parity(Spec):
         default=None, description="The least smallest-to-largest ratio."
     )
     by: Names = Field(default=None, description="A column, or columns to cross. Default: group.")
+    within: Names = Field(default=None, description="Compare inside each value of this column.")
     against: Literal["groups", "overall"] = Field(
         default="groups", description="What a group must match."
     )
@@ -88,17 +91,35 @@ class Parity(Spec):
             if self.by is None and group is None:
                 raise InputError("name the column of groups here, or in the setting group")
             groups = table.groups(group if self.by is None else self.by)
+        with faults.at("within"):
+            strata = None if self.within is None else table.groups(self.within)
         faults.raise_any()
-        outcomes = Outcomes(groups, table.chances(qualified) if needs_qualified else None)
-        return ParityRule(str(self.name or f"{self.metric} by {groups.title}"), key, self, outcomes)
+        name = f"{self.metric} by {groups.title}" + (f" within {strata.title}" if strata else "")
+        by = spaced(list(groups.names.names))
+        groups = strata.cross(groups) if strata else groups
+        if len(groups) > MOST_GROUPS:
+            raise InputError(f"it has {len(groups):,} groups; the limit is {MOST_GROUPS:,}")
+        chances = table.qualified(qualified) if needs_qualified else None
+        return ParityRule(
+            str(self.name or name), key, self, Outcomes(table.choices, groups, chances), strata, by
+        )
 
 
 @dataclass(frozen=True, eq=False)
 class ParityRule(Rule):
-    """A band for each rate of the metric."""
+    """A band for each rate of the metric, in each of the `strata`, which the groups cross."""
 
     parity: Parity
     outcomes: Outcomes
+    strata: Labels | None
+    attribute: str  # what the groups differ in
+
+    @cached_property
+    def stratum(self) -> Ints:
+        """That of each group."""
+        return (
+            self.groups.within(self.strata) if self.strata else np.zeros(len(self.groups), np.intp)
+        )
 
     @property
     def groups(self) -> Labels:
@@ -113,11 +134,42 @@ class ParityRule(Rule):
         parity, disparity = self.parity, self.parity.disparity
         formulas = " and ".join(rate.formula for rate in self.rates)
         bound = f"{disparity.name} {disparity.relation} {getattr(parity, disparity.key)}"
-        return f"{formulas}: {bound}" + " against overall" * (parity.against == "overall")
+        within = f" within each {self.strata.title}" if self.strata else ""
+        return f"{formulas}: {bound}" + " against overall" * (parity.against == "overall") + within
+
+    @property
+    def _compared_in_words(self) -> str:
+        within = f" within each {spaced(self.parity.within)}" if self.strata else ""
+        return f"{listing(spaced(rate.name) for rate in self.rates)} by {self.attribute}{within}"
+
+    @property
+    def words(self) -> str:
+        parity, bound = self.parity, f"{float(100 * self.parity.bound):g}"
+        overall = parity.against == "overall"
+        start = f"in the {self._compared_in_words}"
+        if parity.ratio is None:
+            other = "the overall rate" if overall else "any other"
+            return f"{start}, no group is over {bound} percentage points from {other}"
+        if overall:
+            return f"{start}, each group and the overall rate are at least {bound}% of each other"
+        return f"{start}, the lowest group is at least {bound}% of the highest"
+
+    @property
+    def has_own_name(self) -> bool:
+        return self.parity.name is not None
+
+    @property
+    def topic(self) -> str:
+        return (
+            super().topic
+            if self.has_own_name
+            else f"the rule that evens out the {self._compared_in_words}"
+        )
 
     @property
     def _large(self) -> Mask:
-        return self.groups.sizes >= self.parity.min_group_size
+        """The declared groups that are large enough to be compared."""
+        return (self.groups.sizes >= self.parity.min_group_size) & ~self.groups.blank
 
     def _defined(self, rate: Rate) -> Mask:
         """The groups whose denominator is not zero whatever is selected."""
@@ -125,32 +177,38 @@ class ParityRule(Rule):
 
     @cached_property
     def bands(self) -> tuple[Band, ...]:
-        parity, around, bands = self.parity, self.parity.against == "overall", []
-        edges = parity.disparity.band(parity.bound, around)
-        for rate in self.rates:
-            if not (compared := self._large & self._defined(rate)).any():
-                continue
-            sums = self.outcomes.sums(rate.numerator), self.outcomes.sums(rate.denominator)
-            groups, overall = Quotients(*sums, compared, *edges, self.groups), None
-            if around:
-                above, below = map(self.outcomes.pooled, sums)
-                overall = Quotients(above, below, np.array([True]), LEVEL, LEVEL, None)
-            suffix = (rate.name,) * (len(self.rates) > 1)
-            bands.append(Band(self.name, suffix, rate, parity.disparity, groups, overall))
-        return tuple(bands)
+        return tuple(band for rate in self.rates for band in self._bands_of(rate))
+
+    def _bands_of(self, rate: Rate) -> Iterator[Band]:
+        parity, around = self.parity, self.parity.against == "overall"
+        edges, compared = (
+            parity.disparity.band(parity.bound, around),
+            self._large & self._defined(rate),
+        )
+        sums = self.outcomes.sums(rate.numerator), self.outcomes.sums(rate.denominator)
+        above, below = (self.outcomes.pooled(s, self.stratum) for s in sums) if around else sums
+        for k in np.unique(self.stratum[compared]).tolist():
+            groups = Quotients(*sums, compared & (self.stratum == k), *edges, self.groups)
+            pool = np.arange(len(below.start)) == k
+            overall = Quotients(above, below, pool, LEVEL, LEVEL, self.strata) if around else None
+            names = (
+                (rate.name,) * (len(self.rates) > 1),
+                self.strata.text[k] if self.strata else None,
+            )
+            yield Band(self.name, *names, rate, parity.disparity, groups, overall)
 
     def state(self) -> list[Rows]:
         """A band whose denominators move is left to the solver, but for their not being empty."""
-        return [
-            rows
-            for band in self.bands
-            for rows in (band.rows() if band.linear else [self._filled(band)])
-        ]
+        families = []
+        for rate in self.rates:
+            if bands := [band for band in self.bands if band.rate == rate]:
+                families += [self._filled(bands[0])] if rate.moves else linear_rows(bands)
+        return families
 
     def _filled(self, band: Band) -> Rows:
         """D_g ≥ 1, unless someone whose outcome is uncertain adds to it in any case."""
         below = band.groups.below
-        certain = band.groups.compared & ~self.outcomes.never_empty(band.rate.denominator)
+        certain = self._large & ~self.outcomes.never_empty(band.rate.denominator)
         least = np.where(certain, 1 - below.start, -math.inf)
         suffix = (*band.suffix, band.rate.denominator)
         return Rows(self.name, below.terms, least, suffix=suffix, component="parity")
@@ -170,7 +228,9 @@ class ParityRule(Rule):
         return Check(self.name, self.requires, float(measure), float(slack), slack >= 0)
 
     def notes(self) -> list[str]:
-        reasons = {f"fewer than {self.parity.min_group_size} people": ~self._large}
+        reasons = {
+            f"fewer than {self.parity.min_group_size} people": ~self._large & ~self.groups.blank
+        }
         for rate in self.rates:
             undefined = self._large & ~self._defined(rate)
             reasons[f"{rate.name} is undefined, as {rate.denominator} = 0"] = undefined
@@ -180,6 +240,8 @@ class ParityRule(Rule):
             for why, out in reasons.items()
             if out.any()
         ]
+        if undeclared := int(self.groups.sizes[self.groups.blank].sum()):
+            notes.append(f"{self.name} puts {count(undeclared)} in no group, as undeclared.")
         if self.outcomes.expected:
             notes.append(f"{self.name} compares expected rates, as qualified is a probability.")
         return notes

@@ -23,6 +23,7 @@ class Unknowns:
     upper: Floats
     integer: Mask
     variables: Sequence[Any] = ()
+    labels: Sequence[str] = ()
 
 
 class Link(NamedTuple):
@@ -36,9 +37,10 @@ class Link(NamedTuple):
 class Rows:
     """A family of rows: lower ≤ Σ coefficient · tally (+ unknowns) ≤ upper.
 
-    There is a row for each sum of the first tally; a later tally with a single sum enters every
-    row. A bound is one number or an array of them, exact (an int or a Fraction), and infinite where
-    there is none. In the Pyomo model, a row is `component[name, its label, *suffix]`.
+    There is a row for each sum of the first tally. A later tally with fewer sums is shared: row i
+    has its sum `shared[i]`, or its only one. A bound is one number or an array of them, exact (an
+    int or a Fraction), and infinite where there is none. In the Pyomo model, a row is
+    `component[name, its label, *suffix]`.
     """
 
     name: str
@@ -48,9 +50,18 @@ class Rows:
     link: Link | None = None
     labels: Labels | None = None
     suffix: tuple[str, ...] = ()
-    component: Literal["places", "parity", "limits"] = "limits"
+    component: Literal["places", "parity", "limits", "one_offer"] = "limits"
+    shared: Ints | None = None
+
+    def sums_of(self, tally: Tally) -> Ints:
+        """For each row, which of a tally's sums it has."""
+        if tally.size == self.size:
+            return np.arange(self.size)
+        return np.zeros(self.size, np.intp) if self.shared is None else self.shared
 
     def index(self, row: int) -> tuple[Any, ...]:
+        if self.component == "one_offer" and self.labels:
+            return (self.labels.names[row],)
         label = (self.labels.text[row],) if self.labels else (row,) * (self.size > 1)
         return self.name, *label, *self.suffix
 
@@ -59,13 +70,13 @@ class Rows:
         return self.terms[0][1].size
 
     @property
-    def counts(self) -> bool:
-        return all(tally.counts and tally.member is None for _, tally in self.terms)
+    def only_counts(self) -> bool:
+        return all(tally.only_counts and tally.member is None for _, tally in self.terms)
 
     @property
     def defines_cells(self) -> bool:
         """Whether the rows only count, in parts that are large: groups, not households."""
-        return self.counts and self.terms[0][1].coarse
+        return self.only_counts and self.terms[0][1].coarse
 
     @property
     def integral(self) -> bool:
@@ -96,13 +107,15 @@ class Rows:
         for pick in picks:
             for coefficient, tally in self.terms:
                 total, rounding = pick.totals(tally)
+                if 1 < tally.size < self.size:
+                    total, rounding = total[self.shared], rounding[self.shared]
                 value += float(coefficient) * total
                 if not self.integral:
                     noise += abs(float(coefficient)) * (rounding + 1e-15 * abs(total))
         return value, noise
 
     def exact_activity(self, rows: Ints, *picks: Pick) -> np.ndarray:
-        parts = (c * p.exact(tally, rows % tally.size) for c, tally in self.terms for p in picks)
+        parts = (c * p.exact(t, self.sums_of(t)[rows]) for c, t in self.terms for p in picks)
         return sum(parts, np.zeros(len(rows), object))
 
     def entries(self, choices: Ints) -> tuple[Ints, Ints, Floats]:
@@ -112,8 +125,8 @@ class Rows:
             entry, position = tally.entries(choices)
             row, weight = tally.part[entry], float(coefficient) * tally.weights(entry)
             if tally.size < self.size:
-                row = np.tile(np.arange(self.size), len(entry))
-                position, weight = position.repeat(self.size), weight.repeat(self.size)
+                entry, row = np.nonzero(row[:, None] == self.sums_of(tally))
+                position, weight = position[entry], weight[entry]
             parts.append((row, position, weight))
         row, position, weight = map(np.concatenate, zip(*parts))
         return row, position, weight

@@ -1,5 +1,6 @@
 """The interface of every rule: what the formulation, the solver and the checker ask of it."""
 
+import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
@@ -44,13 +45,28 @@ class Rule(ABC):
     def requires(self) -> str:
         """What the rule asks, in a few words."""
 
+    @property
+    def words(self) -> str:
+        """The same as a clause for a board to read: no symbols."""
+        return self.requires
+
+    @property
+    def has_own_name(self) -> bool:
+        """Whether the name says more than `words` does."""
+        return True
+
+    @property
+    def topic(self) -> str:
+        """What an applicant is told that it is called. It gives no figure, and names nobody."""
+        return f'the rule "{self.name}"'
+
     @abstractmethod
     def state(self) -> list[Rows]:
         """The rule's linear rows."""
 
     @cached_property
     def rows(self) -> tuple[Rows, ...]:
-        return tuple(self.state())
+        return tuple(rows for rows in self.state() if rows.size)
 
     @property
     def bands(self) -> tuple[Band, ...]:
@@ -70,7 +86,8 @@ class Rule(ABC):
             slack = np.minimum(value - lower, upper - value)
             worst, met = slack.argmin(), not len(rows.broken(pick))
             checks.append(Check(self.name, self.requires, value[worst], slack[worst], met))
-        return min(checks, key=lambda check: (check.met, check.slack))
+        vacuous = Check(self.name, self.requires, math.nan, math.nan, True)
+        return min(checks, key=lambda check: (check.met, check.slack), default=vacuous)
 
     def notes(self) -> list[str]:
         """What a reader of the result must know about how the rule was applied."""
@@ -81,7 +98,8 @@ class Rule(ABC):
         if self.bands or any(rows.link or _dense(rows) for rows in self.rows):
             choices, member = np.unique(np.concatenate([leaving, entering]), return_inverse=True)
             return np.equal(*cells(self.tallies, choices)[member].reshape(2, -1))
-        return np.logical_and.reduce([rows.allow(pick, leaving, entering) for rows in self.rows])
+        allowed = [rows.allow(pick, leaving, entering) for rows in self.rows]
+        return np.logical_and.reduce([np.ones(len(leaving), bool), *allowed])
 
 
 def _dense(rows: Rows) -> bool:

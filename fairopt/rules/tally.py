@@ -35,7 +35,7 @@ class Tally:
         return self.weight is None or self.weight.integral
 
     @cached_property
-    def counts(self) -> bool:
+    def only_counts(self) -> bool:
         """Whether it only counts choices, for or against."""
         return self.weight is None or self.integral and abs(self.weight.values).max(initial=0) <= 1
 
@@ -111,7 +111,7 @@ def cells(tallies: Iterable[Tally], choices: Ints) -> Ints:
                 codes.append(tally.part[choices])
             if tally.weight is not None:
                 weight = tally.weight.values[choices]
-                signs = (weight + 1).astype(np.intp) if tally.counts else None
+                signs = (weight + 1).astype(np.intp) if tally.only_counts else None
                 codes.append(np.unique_inverse(weight)[1] if signs is None else signs)
         for code in codes:
             cell = crossed(cell, code)

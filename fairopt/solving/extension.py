@@ -11,13 +11,13 @@ from pyomo.repn import generate_standard_repn
 from fairopt import tuning
 from fairopt.errors import InputError, StoppedError
 from fairopt.formulation.formulate import Columns
-from fairopt.formulation.model import BUILT_IN, Built, signature
-from fairopt.maths.numbers import Floats
+from fairopt.formulation.model import Built, built_in, signature
+from fairopt.maths.numbers import Floats, Numbers
 from fairopt.problem.problem import Problem
 from fairopt.problem.result import Result
 from fairopt.rules.custom import CustomRule, read
 from fairopt.rules.rows import Rows, Unknowns
-from fairopt.rules.tally import Pick
+from fairopt.rules.tally import Pick, Tally
 from fairopt.solving.exact.model import ExactModel
 from fairopt.solving.monitor import Limits, Monitor
 
@@ -32,7 +32,7 @@ class Extension:
         self._base = _built_from(model)
         self._x = list(model.x.values())
         _check_bounds(model)
-        ours = {id(getattr(model, name)) for name in BUILT_IN}
+        ours = {id(getattr(model, name)) for name in built_in(self._base)}
         variables = model.component_data_objects(pyo.Var)
         self._unknowns = _unknowns([v for v in variables if id(v.parent_component()) not in ours])
         self._added = {
@@ -52,12 +52,22 @@ class Extension:
         lower, upper = np.array([(v.value,) * 2 if v.fixed else v.bounds for v in self._x], float).T
         if not (np.isin([lower, upper], (0, 1)).all() and all(v.is_integer() for v in self._x)):
             raise InputError("model.x must stay binary, and a fixed x needs the value 0 or 1")
-        base = self._base
-        self.problem = base.replace(
-            constraints=[*base.constraints, *rules],
-            include=[*base.include, *base.ids[lower > 0]],
-            exclude=[*base.exclude, *base.ids[upper < 1]],
-        )
+        base, person = self._base, self._base.choices.person
+        if base.offer is None:
+            self.problem = base.replace(
+                constraints=[*base.constraints, *rules],
+                include=[*base.include, *base.ids[person[lower > 0]]],
+                exclude=[*base.exclude, *base.ids[person[upper < 1]]],
+            )
+            return
+        # An x is then one offer, not a person, so its bounds make a rule.
+        for name, fixed, value in (("x fixed at 1", lower > 0, 1), ("x fixed at 0", upper < 1, 0)):
+            if number := int(fixed.sum()):
+                terms = [(1, Tally.total(len(fixed), Numbers(1.0 * fixed)))]
+                rules.append(
+                    CustomRule(name, (), Rows(name, terms, value * number, value * number))
+                )
+        self.problem = base.replace(constraints=[*base.constraints, *rules])
 
     def _read(self, names: list[str]) -> Rows:
         relations = [constraint.expr for name in names for constraint in self._added[name]]
@@ -74,7 +84,7 @@ class Extension:
         return model.unknowns[self._unknowns] if model.maximize(np.zeros(0)) else None
 
     def load(self, result: Result) -> Result:
-        for variable, selected in zip(self._x, result.mask.tolist()):
+        for variable, selected in zip(self._x, result.selection.tolist()):
             variable.set_value(int(selected))
         if self._linked and (values := self._witness(result.pick)) is not None:
             values = np.where(self._unknowns.integer, np.rint(values), values) + 0.0
@@ -115,13 +125,14 @@ def _built_from(model: Any) -> Problem:
     built = getattr(model, "built", None)
     if not isinstance(built, Built):
         raise InputError("solve takes a Problem, or a model that build_model made")
+    own = built_in(built.problem)
     if (
-        not all(isinstance(getattr(model, name, None), kind) for name, kind in BUILT_IN.items())
-        or signature(model) != built.signature
+        not all(isinstance(getattr(model, name, None), kind) for name, kind in own.items())
+        or signature(model, built.problem) != built.signature
     ):
         raise InputError(
             "the model's objective or one of its own constraints was changed, and solve takes only "
-            f"additions, under other names than {', '.join(BUILT_IN)}; change the rest with "
+            f"additions, under other names than {', '.join(own)}; change the rest with "
             "problem.replace(...) and build the model again"
         )
     for component in model.component_objects(active=True):

@@ -35,7 +35,7 @@ def optimize(
     """A `StoppedError` means that HiGHS failed; a limit or Ctrl-C only changes the status."""
     monitor = Monitor(program, limits or Limits(), show)
     try:
-        domain = presolve(program.rows, len(program.choices))
+        domain = presolve(program.rows, program.choices)
         greedy = domain.greedy(program.ranking)
         if reduce and not program.broken_rule(greedy):
             return Answer("optimal", Solution(greedy))
@@ -48,7 +48,7 @@ def optimize(
     if solution is None:
         return Answer("infeasible")
     if rule := program.broken_rule(solution.selection):
-        raise StoppedError(f"HiGHS gave a selection that breaks {rule.name}.")
+        raise StoppedError(f"HiGHS gave a selection that breaks {rule}.")
     return Answer("optimal" if solution.gap <= gap else "unproven", solution)
 
 
@@ -57,8 +57,8 @@ def _search(
 ) -> Solution | None:
     from fairopt.solving.levels.search import LevelSearch  # Pyomo takes long to import
 
-    counting = all(tally.counts and tally.member is None for tally in program.tallies)
-    if counting or not program.objective.additive or _enumerable(domain):
+    unweighted = all(tally.only_counts and tally.member is None for tally in program.tallies)
+    if unweighted or not program.objective.additive or _enumerable(domain):
         gap = 0
     # A user's own variables may be unbounded, and then no price on their rows bounds the gain.
     reduce &= not any(rows.link and rows.link.unknowns.variables for rows in program.rows)
@@ -66,10 +66,10 @@ def _search(
 
 
 def _enumerable(domain: Domain) -> bool:
-    n = domain.size
+    n, offers = domain.choices.people, domain.size / domain.choices.people
     m = min(max(n // 2, domain.least), domain.most, n)
     log_selections = math.lgamma(n + 1) - math.lgamma(max(m, 0) + 1) - math.lgamma(n - m + 1)
-    return log_selections < math.log(tuning.ENUMERABLE)
+    return log_selections + m * math.log(offers) < math.log(tuning.ENUMERABLE)
 
 
 def _incumbent(monitor: Monitor) -> Solution | None:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from fairopt.maths.choices import Choices
 from fairopt.maths.numbers import Ints, Mask, marking
 from fairopt.maths.ranking import Ranking
 from fairopt.rules.rows import Rows
@@ -15,11 +16,15 @@ from fairopt.rules.tally import Pick, Tally
 class Domain:
     """Every selection has all of `taken`, some of `free`, and `least` to `most` choices in all."""
 
-    size: int
+    choices: Choices
     taken: Pick
     free: Ints
     least: int
     most: int
+
+    @property
+    def size(self) -> int:
+        return len(self.choices)
 
     def selection(self, choices: Ints) -> Mask:
         """`taken`, with some of the free choices."""
@@ -28,18 +33,22 @@ class Domain:
         return selected
 
     def greedy(self, ranking: Ranking) -> Mask:
-        """The optimum if no row but the number of choices binds."""
-        taken = len(self.taken.choices)
-        return self.selection(ranking.greedy(self.free, self.least - taken, self.most - taken))
+        """The optimum if no rule but the number of choices binds."""
+        taken, free = len(self.taken.choices), self.free
+        if self.choices.several:
+            served = marking(self.choices.person[self.taken.choices], self.choices.people)
+            free = ranking.favourites(free[~served[self.choices.person[free]]], self.choices)
+        return self.selection(ranking.greedy(free, self.least - taken, self.most - taken))
 
     def only(self, free: Ints, selection: Mask) -> "Domain":
         """The domain in which all but `free` are as in `selection`."""
         taken = Pick(np.flatnonzero(selection & ~marking(free, self.size)))
-        return Domain(self.size, taken, free, self.least, self.most)
+        return Domain(self.choices, taken, free, self.least, self.most)
 
 
-def presolve(families: Sequence[Rows], size: int) -> Domain:
+def presolve(families: Sequence[Rows], choices: Choices) -> Domain:
     """Fix the choices in forcing rows: counts that must be nobody, or everybody in them."""
+    size = len(choices)
     ones, zeros, least, most = np.zeros(size, bool), np.zeros(size, bool), 0, size
     for rows, tally in _plain_counts(families):
         lower, upper = rows.bounds
@@ -50,12 +59,13 @@ def presolve(families: Sequence[Rows], size: int) -> Domain:
             everybody = np.bincount(tally.part[counted], minlength=tally.size)
             ones |= counted & (lower >= everybody)[tally.part]
             zeros |= counted & (upper <= 0)[tally.part]
-    return Domain(size, Pick(np.flatnonzero(ones)), np.flatnonzero(~(ones | zeros)), least, most)
+    zeros |= choices.spread(choices.selected(ones))
+    return Domain(choices, Pick(np.flatnonzero(ones)), np.flatnonzero(~(ones | zeros)), least, most)
 
 
 def _plain_counts(families: Sequence[Rows]) -> Iterator[tuple[Rows, Tally]]:
     for rows in families:
-        if rows.integral and rows.counts:
+        if rows.integral and rows.only_counts:
             tally = rows.terms[0][1]
             if tally.weight is None or tally.weight.values.min(initial=0) >= 0:
                 yield rows, tally

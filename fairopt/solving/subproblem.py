@@ -51,7 +51,9 @@ class Subproblem:
     gap: float
     reduce: bool
     monitor: Monitor
-    cutoff: Mask | None = None  # a solution that is worse than this selection may be left unfound
+    incumbent: Mask | None = (
+        None  # a solution that is worse than this selection may be left unfound
+    )
 
     @property
     def objective(self) -> Objective:

@@ -12,8 +12,9 @@ import numpy as np
 
 from fairopt import tuning
 from fairopt.errors import StoppedError
+from fairopt.maths.choices import Choices
 from fairopt.maths.numbers import Floats, Ints, Mask, crossed, straddling
-from fairopt.maths.objective import Linear, Objective
+from fairopt.maths.objective import Linear
 from fairopt.problem.program import BinaryProgram
 from fairopt.problem.result import Ties
 from fairopt.rules.tally import Pick, cells
@@ -27,42 +28,46 @@ TOKEN = 1e-9  # a ticket so small that those of everyone together weigh less tha
 
 @dataclass(frozen=True, eq=False)
 class Contrary:
-    """Tickets under which `selection` wins only if nobody but the `known` can fare otherwise."""
+    """Tickets under which the `selected` win only if none but the `known` can fare otherwise."""
 
-    selection: Mask
+    owners: Choices
+    selected: Mask
     known: Mask
 
     def __call__(self, choices: Ints) -> Floats:
-        keep = np.where(self.selection[choices], -1.0, 1.0)
-        return keep * np.where(self.known[choices], TOKEN, -1)
+        people = self.owners.person[choices]
+        # Low tickets win. Selecting a newcomer earns 1, and keeping someone costs 1; for the known,
+        # a token pulls the other way.
+        to_change = np.where(self.selected[people], 1.0, -1.0)
+        return np.where(self.known[people], -TOKEN * to_change, to_change)
 
 
 def find_ties(program: BinaryProgram, solution: Solution, seconds: float) -> Ties:
     """Invariant: an equally good selection gives each of the `known` the other outcome."""
-    objective, selection = program.objective, solution.selection
-    equals = _split_classes(objective, selection, presolve(program.rows, len(selection)).free)
-    known = _by_swaps(program, selection, equals, np.zeros(len(selection), bool))
-    complete = solution.unique
+    objective, owners, selection = program.objective, program.choices, solution.selection
+    free, selected = presolve(program.rows, owners).free, owners.selected(selection)
+    known = _by_swaps(program, selection, free, np.zeros(owners.people, bool))
     # Sums of unrelated differentials do not coincide, so there a costly search would be in vain.
-    likely = len(equals) or isinstance(objective, Linear) or not objective.sign.all()
+    likely = isinstance(objective, Linear) or not objective.sign.all()
+    searching = solution.exact or likely or len(_split_classes(program, selection, free))
     limits = Limits(seconds) if solution.exact else Limits(seconds, tuning.TIE_WORK)
+    complete = solution.unique
     with suppress(StoppedError):
-        while not complete and (solution.exact or likely):
-            status, other = optimize(
-                replace(program, tickets=Contrary(selection, known)), limits, 0
-            )
+        while searching and not complete:
+            contrary = replace(program, tickets=Contrary(owners, selected, known))
+            status, other = optimize(contrary, limits, gap=0)
             if other is None or objective.compare(other.selection, selection):
                 break
-            moved = other.selection != selection
-            complete = status == "optimal" and not (moved & ~known).any()
-            known = _by_swaps(program, other.selection, equals, known | moved)
-            if status != "optimal":
-                break
+            moved, searching = owners.selected(other.selection) != selected, status == "optimal"
+            complete = searching and not (moved & ~known).any()
+            known = _by_swaps(program, other.selection, free, known | moved)
     return Ties(np.flatnonzero(known), complete)
 
 
-def _split_classes(objective: Objective, selection: Mask, choices: Ints) -> Ints:
-    """Those of `choices` that have the value of one with the other outcome."""
+def _split_classes(program: BinaryProgram, selection: Mask, choices: Ints) -> Ints:
+    """Selected choices, and those of unselected people, that have an equal of the other kind."""
+    objective, owners = program.objective, program.choices
+    choices = choices[(selection | ~owners.spread(owners.selected(selection)))[choices]]
     key, inside = objective.key[choices], selection[choices]
     low = key[inside].min(initial=np.inf) - objective.noise
     high = key[~inside].max(initial=-np.inf) + objective.noise
@@ -70,24 +75,25 @@ def _split_classes(objective: Objective, selection: Mask, choices: Ints) -> Ints
     return choices[straddling(objective.classes(choices), selection[choices])]
 
 
-def _by_swaps(program: BinaryProgram, selection: Mask, choices: Ints, known: Mask) -> Mask:
-    """The `known`, and those of `choices` that can trade places with an equal, within the rules."""
-    if known[choices].all():
+def _by_swaps(program: BinaryProgram, selection: Mask, free: Ints, known: Mask) -> Mask:
+    """The `known` people, and those who can trade places with an equal, within the rules."""
+    choices, person = _split_classes(program, selection, free), program.choices.person
+    if known[person[choices]].all():
         return known
     known, choices = known.copy(), program.ranking.order(choices)
     classes = program.objective.classes(choices)
     twins = crossed(classes, cells(program.tallies, choices))
-    known[choices[straddling(twins, selection[choices])]] = True
+    known[person[choices[straddling(twins, selection[choices])]]] = True
     pick = Pick(np.flatnonzero(selection))
     for partner in _partners(program, selection, choices, classes):
-        trying = ~known[choices] & (partner >= 0)
+        trying = ~known[person[choices]] & (partner >= 0)
         one, other = choices[trying], partner[trying]
         leaving, entering = np.where(selection[one], [one, other], [other, one])
         for rule in program.rules:
             if len(leaving):
                 allowed = rule.allows(pick, leaving, entering)
                 leaving, entering = leaving[allowed], entering[allowed]
-        known[leaving] = known[entering] = True
+        known[person[leaving]] = known[person[entering]] = True
     return known
 
 
@@ -100,8 +106,8 @@ def _partners(
     the same groups, or else among all equals.
     """
     every = [tally for tally in program.tallies if tally.member is None]
-    groups = cells([tally for tally in every if tally.counts and tally.coarse], choices)
-    uses = [tally.weights(choices) for tally in every if not tally.counts]
+    groups = cells([tally for tally in every if tally.only_counts and tally.coarse], choices)
+    uses = [tally.weights(choices) for tally in every if not tally.only_counts]
     for kind in (crossed(classes, groups), classes):
         side = 2 * kind + selection[choices]
         for use in [np.arange(len(choices)), *uses]:

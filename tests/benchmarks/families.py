@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+from ordinary import programme
 from support import DATA, people
 
 SEED = 2027  # no tuning was done on it
@@ -48,6 +49,18 @@ def law_school(_):
     return frame.assign(group=frame.race, qualified=frame.pass_bar, **proxies)
 
 
+def five_offers(frame):
+    """Each of the people has five offers, of which the larger help less for their cost."""
+    rows = (
+        frame.rename_axis("id")
+        .reset_index()
+        .merge(pd.DataFrame({"size": range(1, 6)}), how="cross")
+    )
+    noise = np.random.default_rng(SEED).uniform(0.9, 1.1, len(rows))
+    benefit, cost = rows.benefit * np.sqrt(rows["size"]) * noise, rows.cost * rows["size"]
+    return rows.assign(benefit=benefit, cost=cost.round(2))
+
+
 def same(frame):
     return frame
 
@@ -81,12 +94,23 @@ CLIFFS = {
     "Python function": (same, lambda f: {"constraints": [budget_in_python]}),
 }
 OTHERS = {
+    "five offers": (
+        five_offers,
+        lambda f: {
+            "offer": "size",
+            "select": len(f) // 20,
+            "constraints": [{"sum": "cost", "max": round(f.cost.mean() * len(f) / 20, 2)}],
+        },
+    ),
     "law school": (law_school, lambda f: {"parity": [ODDS]}),
     "predictive parity": (same, lambda f: {"parity": [PREDICTIVE]}),
 }
 
 
 def instance(name, n):
+    """For the family "ordinary", `n` is the seed."""
+    if name == "ordinary":
+        return programme(n)
     change, differences = (MAIN | CLIFFS | OTHERS)[name]
     frame = change(people(n, SEED, groups=5)).reset_index(drop=True)
     keys = {"select": len(frame) // 4, "alpha": 0.7, "group": "group", "parity": [PARITY]}

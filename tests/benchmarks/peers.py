@@ -1,99 +1,146 @@
 """The textbook model in three general solvers. Each runs in a process of its own, as OR-Tools and
-highspy clash: `peers.py SOLVER FAMILY N` says "ready", then prints its seconds and its selection.
+highspy clash: `peers.py SOLVER FAMILY N` says "ready", then prints its seconds and the rows chosen.
 """
 
 import json
+import math
 import sys
 import time
 from fractions import Fraction
 from itertools import permutations
 
 import numpy as np
+import pyomo.environ as pyo
 import textbook
 from families import budget, instance
 
 GAP = 1e-6
 
 
-def textbook_data(frame, keys):
+def differentials(frame, keys):
+    """Scaled so that the largest is 100, since tiny ones mislead any solver."""
     delta = textbook.differentials(frame.benefit.to_numpy(), frame.base.to_numpy(), keys["alpha"])
-    select = keys["select"]
+    return delta if keys["alpha"] == 0 else 100 * delta / abs(delta).max()
+
+
+def limits(frame, keys):
+    """(rows of the table, their weights, least, most)."""
+    select, everyone = keys["select"], np.ones(len(frame))
     places = (select["min"], select["max"]) if isinstance(select, dict) else (select, select)
-    parity = []
+    yield np.arange(len(frame)), everyone, *places
+    rules = [budget(frame) if callable(rule) else rule for rule in keys.get("constraints", [])]
+    for rule in rules + [{"per": "id", "max": 1}] * ("offer" in keys):
+        weight = frame[rule["sum"]].to_numpy() if "sum" in rule else everyone
+        least, most = rule.get("min", -math.inf), rule.get("max", math.inf)
+        for column, wanted in rule.get("where", {}).items():
+            inside = (
+                frame[column] <= wanted["max"]
+                if isinstance(wanted, dict)
+                else frame[column] == wanted
+            )
+            weight = weight * inside.to_numpy()
+        if "mean" in rule:
+            weight, least = frame[rule["mean"]].to_numpy() - least, 0
+        elif isinstance(least, str):
+            weight, least = weight - float(least[:-1]) / 100, 0
+        parts = frame.groupby(rule["per"]).indices if "per" in rule else {0: np.arange(len(frame))}
+        for part, rows in parts.items():
+            if len(rows) > 1 or most != 1:
+                yield rows, weight[rows], least, most[part] if isinstance(most, dict) else most
+
+
+def bands(frame, keys):
+    """(rule, groups). A group is its rows, their weights, and its denominator (None if it moves)."""
+    once = ~frame.id.duplicated().to_numpy() if "offer" in keys else np.ones(len(frame), bool)
     for rule in keys["parity"]:
-        odds = rule["metric"] == "equalized_odds"
-        for _, part in frame.groupby("qualified") if odds else [(None, frame)]:
-            groups = part.groupby(rule.get("by", "group")).groups.values()
-            parity.append(([members.tolist() for members in groups], rule["tolerance"]))
-    limits = [row for rule in keys.get("constraints", []) for row in _limits(frame, rule)]
-    return delta, places, parity, limits
-
-
-def _limits(frame, rule):
-    rule = budget(frame) if callable(rule) else rule
-    if "sum" in rule:
-        yield frame.index.tolist(), frame[rule["sum"]].tolist(), rule["max"]
-    elif "per" in rule:
-        for members in frame.groupby(rule["per"]).indices.values():
-            yield members.tolist(), [1] * len(members), rule["max"]
-    else:
-        ((column, wanted),) = rule["where"].items()
-        inside = (
-            frame[column] <= wanted["max"] if isinstance(wanted, dict) else frame[column] == wanted
+        q = frame.qualified.to_numpy(float)
+        rates = {"demographic_parity": [q * 0 + 1], "equalized_odds": [q, 1 - q]}
+        moves, groups = (
+            rule["metric"] == "predictive_parity",
+            frame.groupby(rule.get("by", "group")),
         )
-        yield frame.index[inside].tolist(), [-1] * inside.sum(), -rule["min"]
+        for w in rates.get(rule["metric"], [q]):
+            parts = [(rows, w[rows], w[rows] @ once[rows]) for rows in groups.indices.values()]
+            yield rule, [(rows, w, None if moves else d) for rows, w, d in parts if moves or d]
+
+
+def total(add, x, rows, weights):
+    return add(w * x[i] for i, w in zip(rows.tolist(), weights.tolist()) if w)
+
+
+def in_band(rule, above, below, level):
+    if "ratio" in rule:
+        return above >= rule["ratio"] * below * level, above <= below * level
+    return above >= below * level, above <= below * (level + rule["tolerance"])
 
 
 def highs(frame, keys):
-    return textbook.solve(textbook.textbook_model(*textbook_data(frame, keys)), GAP)
+    model = pyo.ConcreteModel()
+    model.x = x = pyo.Var(range(len(frame)), domain=pyo.Binary)
+    model.level, model.rows = pyo.VarList(bounds=(0, 1)), pyo.ConstraintList()
+    gain = total(pyo.quicksum, x, np.arange(len(frame)), differentials(frame, keys))
+    model.gain = pyo.Objective(expr=gain, sense=pyo.maximize)
+    for rows, weights, least, most in limits(frame, keys):
+        model.rows.add((least, total(pyo.quicksum, x, rows, weights), most))
+    for rule, groups in bands(frame, keys):
+        level = model.level.add()
+        for rows, weights, below in groups:
+            for row in in_band(rule, total(pyo.quicksum, x, rows, weights), float(below), level):
+                model.rows.add(row)
+    pyo.SolverFactory("highs").solve(model, options={"mip_rel_gap": GAP, "mip_abs_gap": 0})
+    return [i for i in x if x[i].value > 0.5]
 
 
 def scip(frame, keys):
     from pyscipopt import Model, quicksum
 
-    delta, places, parity, limits = textbook_data(frame, keys)
     model = Model()
     model.hideOutput()
     model.setParam("limits/gap", GAP)
-    x = [model.addVar(vtype="B", obj=d) for d in delta.tolist()]
+    x = [model.addVar(vtype="B", obj=d) for d in differentials(frame, keys).tolist()]
     model.setMaximize()
-    model.addCons(places[0] <= (quicksum(x) <= places[1]))
-    bilinear = any(rule["metric"] == "predictive_parity" for rule in keys["parity"])
-    for groups, tolerance in parity:
+    for rows, weights, least, most in limits(frame, keys):
+        model.addCons(max(least, -1e20) <= (total(quicksum, x, rows, weights) <= min(most, 1e20)))
+    for rule, groups in bands(frame, keys):
         level = model.addVar(ub=1)
-        for members in groups:
-            above, below = quicksum(x[i] for i in members), len(members)
-            if bilinear:
-                below = model.addVar(vtype="I", lb=1, ub=len(members))
-                model.addCons(below == above)
-                above = quicksum(x[i] for i in np.array(members)[frame.qualified[members] == 1])
-            model.addCons(above >= below * level)
-            model.addCons(above <= below * (level + tolerance))
-    for members, weights, most in limits:
-        model.addCons(quicksum(w * x[i] for i, w in zip(members, weights)) <= most)
+        for rows, weights, below in groups:
+            if below is None:
+                below = model.addVar(vtype="I", lb=1, ub=len(rows))
+                model.addCons(below == quicksum(x[i] for i in rows))
+            for row in in_band(rule, total(quicksum, x, rows, weights), below, level):
+                model.addCons(row)
     model.optimize()
     solution = model.getBestSol()
     return [i for i, variable in enumerate(x) if solution[variable] > 0.5]
 
 
 def cp_sat(frame, keys):
-    """It takes only integers: differentials to nine digits, cents, and parity between pairs."""
+    """It takes only integers: differentials to nine digits, hundredths, and parity between pairs."""
     from ortools.sat.python import cp_model
 
-    delta, places, parity, limits = textbook_data(frame, keys)
-    model, total = cp_model.CpModel(), cp_model.LinearExpr.weighted_sum
+    model, delta = cp_model.CpModel(), differentials(frame, keys)
     x = [model.new_bool_var("") for _ in delta]
-    model.maximize(total(x, np.rint(1e9 * delta / abs(delta).max()).astype(int).tolist()))
-    model.add_linear_constraint(total(x, [1] * len(x)), *places)
-    for groups, tolerance in parity:
-        counts = [(model.new_int_var(0, len(members), ""), len(members)) for members in groups]
-        for (count, size), members in zip(counts, groups):
-            model.add(count == total([x[i] for i in members], [1] * size))
-        for (k, n), (j, m) in permutations(counts, 2):
-            model.add(m * k - n * j <= int(Fraction(str(tolerance)) * n * m))
-    for members, weights, most in limits:
-        cents = [round(100 * weight) for weight in weights]
-        model.add(total([x[i] for i in members], cents) <= round(100 * most))
+
+    def whole(rows, weights):
+        return cp_model.LinearExpr.weighted_sum(
+            [x[i] for i in rows], np.rint(weights).astype(int).tolist()
+        )
+
+    model.maximize(whole(range(len(x)), delta * (1e7 if keys["alpha"] else 1)))
+    for rows, weights, *ends in limits(frame, keys):
+        model.add_linear_constraint(
+            whole(rows, 100 * weights), *(round(np.clip(100 * e, -1e15, 1e15)) for e in ends)
+        )
+    for rule, groups in bands(frame, keys):
+        unit = 100 if any((weights % 1).any() for _, weights, _ in groups) else 1
+        sums = [(model.new_int_var(0, round(unit * d), ""), round(unit * d)) for *_, d in groups]
+        for (count, _), (rows, weights, _) in zip(sums, groups):
+            model.add(count == whole(rows, unit * weights))
+        for (k, n), (j, m) in permutations(sums, 2):
+            if "ratio" in rule:
+                model.add(round(10 * rule["ratio"]) * m * k <= 10 * n * j)
+            else:
+                model.add(m * k - n * j <= int(Fraction(str(rule["tolerance"])) * n * m))
     solver = cp_model.CpSolver()
     solver.parameters.relative_gap_limit = GAP
     solver.solve(model)

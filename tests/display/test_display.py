@@ -1,15 +1,19 @@
 """Plots, notebooks and the report."""
 
+import datetime
+import html
 import os
 import re
 import shutil
 import subprocess
 
+import pandas as pd
 import pytest
 from matplotlib.figure import Figure
 from support import TALK, dp, people
 
 import fairopt
+from fairopt.display.tables import columns_of
 
 SCRIPT = "<script>document.title='hacked'</script>$x^$"
 
@@ -78,3 +82,48 @@ def test_the_report_opens_in_chromium(tmp_path):
     page = subprocess.run(command, capture_output=True, text=True, timeout=90, check=True).stdout
     assert "<title>Selection report</title>" in page and "<script" not in page
     assert page.count("<img") == 5 and "&lt;script&gt;" in page
+
+
+def text_of(page):
+    return " ".join(html.unescape(re.sub(r"<[^>]*>", " ", page.read_text("utf-8"))).split())
+
+
+def test_the_first_lines_name_a_group_that_gets_nothing(tmp_path):
+    frame = people(1000).assign(group=["many"] * 800 + ["few"] * 200)
+    frame.loc[800:, "benefit"] = 0.01
+    problem = fairopt.Problem(frame, select=30, alpha=0, group="group", parity=dp(0.05))
+    start = text_of(fairopt.report(problem, tmp_path / "r.html", title="Grants")).split(
+        "The rules"
+    )[0]
+    assert (
+        "nobody is selected from “few” (200 candidates)" in start and "costs nothing" not in start
+    )
+    assert re.search(rf"Grants \d+ \w+ {datetime.date.today().year}", start)
+
+
+def test_the_report_speaks_in_words_of_the_rule_that_binds(tmp_path):
+    rules = {
+        "columns": {"score": "2 * benefit"},
+        "parity": [dp(1), dp(0.01, by="sex")],
+        "constraints": {"where": {"age": {"max": 30}}, "min": 30},
+    }
+    problem = fairopt.Problem(
+        people(200), benefit="score", select=60, alpha=0, group="group", **rules
+    )
+    price = fairopt.price_of_parity(problem)
+    assert "by sex" in fairopt.plot(price, Figure().subplots()).get_title("left")
+    body, appendix = text_of(fairopt.report(problem, tmp_path / "r.html")).split("Appendix")
+    women = (price.constrained.mask * 1 - price.unconstrained.mask)[people(200).sex == "f"].sum()
+    assert f"By sex, “f” gains {women} places; “m” loses {women} places." in body
+    assert "The number selected whose age is at most 30 is at least 30." in body
+    assert (
+        not re.search("[≤≥_]|TP", body) and "score = 2 * benefit" in appendix and "TP" in appendix
+    )
+
+
+def test_a_column_of_the_report_has_one_format():
+    frame = pd.DataFrame(
+        {"benefit": [12.5, 3, 0.25], "change": [1200, 0, -3], "ratio": [1, 0.5, None]}
+    )
+    cells = [column.cells for column in columns_of(frame)]
+    assert cells == [["12.50", "3.00", "0.25"], ["+1,200", "0", "−3"], ["100.0%", "50.0%", "–"]]

@@ -13,7 +13,7 @@ from fairopt.errors import Remedy
 from fairopt.inputs.spec import share
 from fairopt.maths.numbers import fraction
 from fairopt.problem.problem import Problem
-from fairopt.rules.limit import LimitRule
+from fairopt.rules.bounds import Bound, LimitRule
 from fairopt.rules.parity import ParityRule
 from fairopt.rules.places import Places
 from fairopt.rules.rule import Rule
@@ -58,11 +58,13 @@ def _looser_limit(rule: LimitRule, problem: Problem, oracle: FeasibilityOracle) 
     if not (without := oracle.find(problem.without(rule))):
         return
     remedies = []
-    for end in rule.ends:
-        alone = len(rule.ends) == 1
+    for bound in rule.bounds:
+        end, alone = bound.end, len(rule.bounds) == 1
+        if isinstance(getattr(rule.limit, end), dict):  # no one number can take a mapping's place
+            continue
         loose = problem.without(rule) if alone else amended(problem, rule, **{end: None})
         if start := without if alone else oracle.find(loose):
-            value = _nearest_end(problem, loose, rule, end, start, oracle)
+            value = _nearest_end(problem, loose, rule, bound, start, oracle)
             remedies.append(Remedy(rule.name, end, value) if value else Remedy(rule.name))
     yield from remedies or [Remedy(rule.name)]
 
@@ -71,12 +73,12 @@ def _nearest_end(
     problem: Problem,
     loose: Problem,
     rule: LimitRule,
-    end: str,
+    bound: Bound,
     start: Pick,
     oracle: FeasibilityOracle,
 ) -> str | None:
     """The nearest min or max that can be met. `start` meets `loose`, which lacks that end."""
-    sign, (bound, divisor) = 1 if end == "max" else -1, rule.ends[end]
+    end, sign, divisor = bound.end, bound.sign, bound.divisor
     if not divisor and rule.total.size == 1:  # a plain total, which the solver can aim at
         aim = -sign * rule.total.weights(np.arange(len(rule.total.part)))
         best = oracle.find(loose, aim) or start
@@ -94,12 +96,12 @@ def _nearest_end(
         return min(Fraction(value), reached(pick)) if pick else None
 
     def reached(pick: Pick) -> Fraction:
-        value = sign * rule.reached(pick, end)
+        value = sign * rule.reached(pick, bound)
         # Rounding in the float must not claim more than the selection achieves.
         return fraction(value + 10 * tuning.FLOAT_NOISE * abs(value) * (not integral))
 
-    if math.isnan(rule.reached(start, end)):
+    if math.isnan(rule.reached(start, bound)):
         return None
     rounded = (lambda value: value.to_integral_value(ROUND_CEILING)) if integral else PRINTED.plus
     works = min(reached(start), Fraction(sign > 0)) if percent else reached(start)
-    return text(least(reach, sign * bound, works, rounded))
+    return text(least(reach, sign * bound.value, works, rounded))

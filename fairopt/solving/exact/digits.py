@@ -18,11 +18,14 @@ from fairopt.rules.tally import Tally
 
 def spell_out(stated: Formulation, rows: Rows, row: int) -> None:
     """Add the exact form of one row to a model that has the lists `integers` and `added`."""
-    sources = [(c, tally, stated.columns.choice, stated.x) for c, tally in rows.terms]
+    sources = [
+        (rows.sums_of(tally)[row], c, tally, stated.columns.choice, stated.x)
+        for c, tally in rows.terms
+    ]
     if rows.link:
         variables = stated.unknowns[rows.link.unknowns]
-        sources.append((1, rows.link.tally, np.arange(len(variables)), variables))
-    terms = [term for source in sources for term in _exact_terms(row, *source)]
+        sources.append((row, 1, rows.link.tally, np.arange(len(variables)), variables))
+    terms = [term for source in sources for term in _exact_terms(*source)]
     used = rows.exact_activity(np.array([row]), *stated.columns.given)[0]
     for sign, bounds in zip((-1, 1), rows.exact_bounds):
         if abs(bounds[row]) != math.inf:
@@ -33,10 +36,10 @@ def spell_out(stated: Formulation, rows: Rows, row: int) -> None:
 
 
 def _exact_terms(
-    row: int, coefficient: Fraction | int, tally: Tally, members: Ints, variables: list[Any]
+    part: int, coefficient: Fraction | int, tally: Tally, members: Ints, variables: list[Any]
 ) -> list[tuple[Fraction, Any]]:
     entry, position = tally.entries(members)
-    inside = tally.part[entry] == row % tally.size
+    inside = tally.part[entry] == part
     weights = zip(tally.exact_weights(entry[inside]), position[inside])
     return [(coefficient * Fraction(weight), variables[j]) for weight, j in weights if weight]
 

@@ -36,7 +36,7 @@ class ExactModel:
     ) -> None:
         self.families, self.columns, self.monitor = families, columns, monitor
         self._selection, self._cuts = selection, cell_counts is None
-        self._counts: dict[Tally, list[Any]] = {}
+        self._count_variables: dict[Tally, list[Any]] = {}
         every = [*families, cell_counts] if cell_counts else families
         self.stated = formulate(every, columns, rewrite=self._count)
         self.pyomo = self.stated.model
@@ -48,19 +48,22 @@ class ExactModel:
         self.unknowns: dict[Unknowns, Floats] = {}  # their values in the last solution
         self._spelled: set[tuple[Rows, int]] = set()
         # Integer counts for the rules nearly always bring integer cells and columns at no cost in
-        # branching. So these are taken as continuous until a solution shows the need.
+        # branching. So these are taken as continuous until a solution shows the need: the last list
+        # is in force, and is dropped after a fractional solution. The first relaxes nothing.
         self._relaxed: list[list[Any]] = [[]]
-        if cell_counts or all(rows.counts for rows in families):
+        if cell_counts or all(rows.only_counts for rows in families):
             self._relaxed.append(self.stated.x)
         if cell_counts:
-            self._relaxed.append(self.stated.x + self._counts.get(cell_counts.terms[0][1], []))
+            self._relaxed.append(
+                self.stated.x + self._count_variables.get(cell_counts.terms[0][1], [])
+            )
 
     def _count(self, stated: Formulation, tally: Tally, sums: SumsByPart) -> SumsByPart:
         """An integer variable for each group's count: one branch on it does the work of many."""
-        if not (tally.counts and tally.coarse):
+        if not (tally.only_counts and tally.coarse):
             return sums
         model, columns = stated.model, stated.columns
-        if not self._counts:
+        if not self._count_variables:
             model.count, model.counting = pyo.VarList(domain=pyo.Integers), pyo.ConstraintList()
         ends = np.sort(tally.weights(columns.choice) * [columns.lower, columns.upper], axis=0)
         least, most = (np.bincount(tally.part[columns.choice], end, tally.size) for end in ends)
@@ -68,7 +71,7 @@ class ExactModel:
         for part, count in counts.items():
             count.bounds = float(least[part]), float(most[part])
             model.counting.add(linear([*sums[part], (-1, count)]) == 0)
-        self._counts[tally] = list(counts.values())
+        self._count_variables[tally] = list(counts.values())
         return {part: [(1, count)] for part, count in counts.items()}
 
     def selection(self, x: Floats) -> Mask:

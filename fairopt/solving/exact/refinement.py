@@ -81,9 +81,9 @@ class Refinement:
         """Whether one stage sees every value."""
         return self._any_live() and self.objective.additive and not self._too_wide()
 
-    def first_stage(self, cutoff: Mask | None) -> Floats | None:
-        """Its solution alone; None if none is as good as the selection `cutoff`."""
-        self._ahead = self._stage(cutoff)
+    def first_stage(self, incumbent: Mask | None) -> Floats | None:
+        """Its solution alone; None if none is as good as the `incumbent`."""
+        self._ahead = self._stage(incumbent)
         return self._ahead and self._ahead.best.values
 
     def _any_live(self) -> bool:
@@ -102,7 +102,7 @@ class Refinement:
         self._x = x
         return x
 
-    def _stage(self, cutoff: Mask | None = None) -> Stage | None:
+    def _stage(self, incumbent: Mask | None = None) -> Stage | None:
         """Solve in the unit of the largest live term, without those too small to be seen."""
         terms, model = self.terms, self.model
         log_unit = terms.log_size[terms.live].max()
@@ -116,8 +116,8 @@ class Refinement:
         options: dict[str, Any] = {}
         if self._reports_bounds and self._x is None:
             options["bounded"] = partial(self._report, log_unit, blur)
-        if cutoff is not None:
-            lead = self.objective.lead(cutoff, model.origin(), log_unit)
+        if incumbent is not None:
+            lead = self.objective.lead(incumbent, model.origin(), log_unit)
             options["cutoff"] = COST_SCALE * (lead - tuning.FIRM)
         best = model.maximize(gain, **options)
         self._remember(best and best.values)
@@ -190,6 +190,8 @@ class Refinement:
 
         least, most = terms.ranges(model.lower, model.upper)
         log_step = float(step.ln())
+        # In steps: the optimum's digits fall below x's by no more than its remainders can make up,
+        # and rise above them by no more than those and the stage's blur can hide.
         play = np.exp(terms.log_size[terms.live] - log_step) @ (most - least)[terms.live]
         reach = math.floor(play * (1 + tuning.FIRM) + stage.blur * math.exp(log_top - log_step))
         column = model.add_integer(-reach, reach)

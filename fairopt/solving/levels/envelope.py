@@ -50,7 +50,7 @@ def envelope(band: Band, interval: Interval, near: Mask | None) -> Iterator[Rows
     if band.linear and interval == ANY_LEVEL:
         return
     least, most = np.array([interval], float).T
-    level = Unknowns(f"{band.level.name}, in its interval", least, most, np.array([False]))
+    level = Unknowns(f"{band.title}, in its interval", least, most, np.array([False]))
     for rates in band.quotients:
         for side, rate in (
             ("lower", rates.low.at(interval.low)),
@@ -65,14 +65,16 @@ def envelope(band: Band, interval: Interval, near: Mask | None) -> Iterator[Rows
 
 def looseness(band: Band, interval: Interval, near: Mask) -> float:
     """By how many people the rows for an interval may miss the band, around a selection."""
-    below = band.groups.below.exact(Pick(np.flatnonzero(near)))
+    below = band.groups.below.exact(
+        Pick(np.flatnonzero(near)), np.flatnonzero(band.groups.compared)
+    )
     return float((interval.high - interval.low) * below.max())
 
 
 def _against_zero(
     band: Band, rates: Quotients, side: str, sums: Sums, link: Link | None = None
 ) -> Rows:
-    name = f"{band.level.name}, {'McCormick' if link else 'edge'}"
+    name = f"{band.title}, {'McCormick' if link else 'edge'}"
     return Rows(name, sums.terms, link=link, suffix=(side,), **rates.bounds(side, -sums.start))
 
 
@@ -109,11 +111,14 @@ def _lattice(band: Band, level: Fraction) -> Iterator[Rows]:
     crosses those in one branch where it would otherwise creep along them.
     """
     rates, choices = band.groups, len(band.tallies[0].part)
-    edges, each = (rates.low.at(level), rates.high.at(level)), np.arange(len(rates.compared))
+    edges, each = (rates.low.at(level), rates.high.at(level)), np.flatnonzero(rates.compared)
     slopes = {e.limit_denominator(most) for e in edges for most in tuning.LATTICE_DENOMINATORS}
     for slope in sorted(slopes):
-        name = f"{band.level.name}, lattice {slope}"
+        name = f"{band.title}, lattice {slope}"
         reach = np.full(len(each), 2.0 * slope.denominator * choices)
-        link = Link(Unknowns(name, -reach, reach, reach > 0), Tally(each, len(each), None, each))
+        link = Link(
+            Unknowns(name, -reach, reach, reach > 0),
+            Tally(each, len(rates.compared), None, np.arange(len(each))),
+        )
         terms = (rates.above * slope.denominator - rates.below * slope.numerator).terms
-        yield Rows(name, terms, 0, 0, link)
+        yield Rows(name, terms, link=link, **rates.bounds("lower", 0), **rates.bounds("upper", 0))

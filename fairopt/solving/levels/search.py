@@ -68,19 +68,19 @@ class LevelSearch:
         self.bands = root.program.bands
         self.moving = [band for band in self.bands if not band.linear]
         self.reducible = root.reduce and len(root.domain.free) > 0
-        self.counting = self.reducible and all(
+        self.by_counts = self.reducible and all(
             rows.defines_cells for rows in self._subproblem({}, None).families
         )
         self.best: Node | None = None
         self.nodes_solved = 0
-        self.gap = 0.0  # the widest that any node has left
+        self.gap_left = 0.0  # the widest that any node has left
 
     def run(self) -> Solution | None:
         gap = self.root.gap
         if self.moving and self.reducible and self.root.objective.additive:
             # Nodes with weighted sums are costly to prove, so quick passes find an incumbent.
             for this in [*(quick for quick in tuning.QUICK_GAPS if quick > gap > 0), gap]:
-                self.root, self.gap = replace(self.root, gap=this), 0.0
+                self.root, self.gap_left = replace(self.root, gap=this), 0.0
                 self._bisect_by_relaxations()
         else:
             self._branch_on_breaches({}, None)
@@ -89,11 +89,11 @@ class LevelSearch:
         if self.nodes_solved == 1 and not self.best.box:
             return self.best.solution
         # The other boxes were ruled out only to within the gap.
-        return self.best.solution._replace(gap=max(gap, self.gap), exact=not gap, unique=False)
+        return self.best.solution._replace(gap=max(gap, self.gap_left), exact=not gap, unique=False)
 
     def _bisect_by_relaxations(self) -> None:
         """Halve the boxes by linear programs alone, best bound first, until they are thin."""
-        relax, serial = relax_by_counts if self.counting else relax_by_prices, count()
+        relax, serial = relax_by_counts if self.by_counts else relax_by_prices, count()
         queue: list[tuple[float, int, Box, Mask]] = [(-math.inf, 0, {}, self.root.greedy)]
         while queue:
             negated_bound, _, box, near = heapq.heappop(queue)
@@ -122,7 +122,7 @@ class LevelSearch:
             assert band
             if not box:
                 gain = self.monitor.gain(selection)
-                self._report(gain + self.gap * abs(gain))
+                self._report(gain + self.gap_left * abs(gain))
             if turn.bit_count() == 1 and (turn > 2 or not self.best):  # ever less often
                 self._try_fixed_levels(node)
             for half in node.box.get(band, ANY_LEVEL).split(node.point(band)):
@@ -139,14 +139,17 @@ class LevelSearch:
     def _solve(self, box: Box, near: Mask | None) -> list[Node]:
         """The box's node, if it is left to split; one that meets every band competes for best."""
         sub, self.nodes_solved = (
-            self._subproblem(box, near, cutoff=bool(box)),
+            self._subproblem(box, near, prune=bool(box)),
             self.nodes_solved + 1,
         )
         with self.monitor.local_search() if box else nullcontext():
-            solution = solve_by_counts(sub) if self.counting else solve_by_prices(sub)
+            solution = solve_by_counts(sub) if self.by_counts else solve_by_prices(sub)
         if solution is None:
             return []
-        self.gap, pick = max(self.gap, solution.gap), Pick(np.flatnonzero(solution.selection))
+        self.gap_left, pick = (
+            max(self.gap_left, solution.gap),
+            Pick(np.flatnonzero(solution.selection)),
+        )
         needs = {band: levels for band in self.bands if (levels := band.levels(pick))}
         node = Node(sub.ranking, box, solution, needs)
         if node.most_broken:
@@ -155,11 +158,11 @@ class LevelSearch:
         self.monitor.accept(solution.selection)
         return []
 
-    def _subproblem(self, box: Box, near: Mask | None, cutoff: bool = False) -> Subproblem:
+    def _subproblem(self, box: Box, near: Mask | None, prune: bool = False) -> Subproblem:
         near = near if box else None
         more = [rows for b in self.bands for rows in envelope(b, box.get(b, ANY_LEVEL), near)]
-        incumbent = self.best.solution.selection if cutoff and self.best else None
-        return replace(self.root, families=[*self.root.families, *more], cutoff=incumbent)
+        incumbent = self.best.solution.selection if prune and self.best else None
+        return replace(self.root, families=[*self.root.families, *more], incumbent=incumbent)
 
     def _beaten(self, bound: float) -> bool:
         gain = self.monitor.gain(self.best.solution.selection) if self.best else -math.inf

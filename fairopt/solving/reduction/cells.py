@@ -1,5 +1,6 @@
 """Choices sorted into cells, the best first, so that a selection is a count for each cell."""
 
+import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -68,7 +69,7 @@ class SortedCells:
 
     def blocks(self, counts: Ints, width: Ints, step: Ints | int = 1) -> Blocks:
         """Each way from a cell's margin, `width` blocks of `step` choices, then longer ones."""
-        cells, firsts, sizes = [], [], []
+        cells, firsts, sizes, growth = [], [], [], max(tuning.BLOCK_GROWTH, 2)
         for cell, each in enumerate(np.broadcast_to(step, len(counts))):
             start, count = self.starts[cell], counts[cell]
             keys: Any = self.negated_key[start : start + self.sizes[cell]]
@@ -76,9 +77,7 @@ class SortedCells:
                 if not room:
                     continue
                 near = min(width[cell], room)
-                far = near + np.cumsum(
-                    2 * tuning.BLOCK_GROWTH ** np.arange(int(room // each).bit_length() // 2 + 1)
-                )
+                far = near + np.cumsum(2 * growth ** np.arange(int(math.log(room, growth)) + 2))
                 edges = np.minimum(each * np.concatenate([np.arange(near + 1), far]), room)
                 # A block also ends where a tie does, so that moves within the tie are priced truly.
                 tied = keys[count + sign * edges[[0, near]].clip(max=room - 1) - (sign < 0)]

@@ -47,8 +47,8 @@ class Incumbent(NamedTuple):
 class CoreSearch:
     """Gains are in the unit of `scaled`, counted from that of the guess.
 
-    Invariant: no selection gains more than `bound`, and `gain` is that of the incumbent, or of the
-    subproblem's cutoff. Without a Lagrangian bound, the core is all the free `choices`.
+    Invariant: no selection gains more than `bound`, and `gain` is that of the incumbent: its own,
+    or the subproblem's. Without a Lagrangian bound, the core is all the free `choices`.
     """
 
     def __init__(
@@ -65,8 +65,8 @@ class CoreSearch:
         self.nodes = tuning.CORE_NODES
         self.incumbent: Incumbent | None = None
         self.gain, self.tolerance = -math.inf, scaled.tolerance(self.guess)
-        if sub.cutoff is not None and scaled.cap_is_harmless(sub.cutoff):
-            self._raise_gain_to(sub.cutoff)
+        if sub.incumbent is not None and scaled.cap_is_harmless(sub.incumbent):
+            self._raise_gain_to(sub.incumbent)
 
     def run(self) -> Solution | None:
         self._report(self.bound)

@@ -35,7 +35,7 @@ def solve_by_counts(sub: Subproblem) -> Solution | None:
         refinement = Refinement(_model(sub, ordered, blocks, counts), sub.ranking, True)
         overstated = np.zeros(len(blocks.cell), bool)
         if refinement.in_one_stage:  # which may show that the counts are too far off to refine
-            if (first := refinement.first_stage(sub.cutoff)) is None:
+            if (first := refinement.first_stage(sub.incumbent)) is None:
                 return None
             x, key = first, ordered.negated_key
             overstated = key[blocks.last_moved(x)] != key[blocks.first]

@@ -34,11 +34,7 @@ class PricedLP:
         by_tally: dict[Tally, Any] = defaultdict(float)
         for rows in families:
             for coefficient, tally in rows.terms:
-                dual = (
-                    self.duals[rows]
-                    if tally.size == rows.size
-                    else self.duals[rows].sum(keepdims=True)
-                )
+                dual = np.bincount(rows.sums_of(tally), self.duals[rows], tally.size)
                 by_tally[tally] = by_tally[tally] + float(coefficient) * dual
         charge = np.zeros(len(choices))
         for tally, price in by_tally.items():

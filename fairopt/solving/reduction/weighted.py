@@ -40,7 +40,7 @@ def _with_dwarfs_decided(sub: Subproblem, selection: Mask, log_unit: float) -> M
     """The gap may exceed some choices' whole value, so these are decided again at their scale."""
     free = sub.domain.free
     dwarfs = free[sub.objective.log_size[free] < log_unit + math.log(tuning.DWARF)]
-    rest = replace(sub.only(dwarfs, selection), cutoff=None)
+    rest = replace(sub.only(dwarfs, selection), incumbent=None)
     if not 0 < len(dwarfs) < len(free) or (rest.greedy == selection).all():
         return None
     with sub.monitor.local_search():

@@ -1,0 +1,80 @@
+"""The round in force: the optimum, or the list that a saved result holds."""
+
+import math
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from fairopt import tuning
+from fairopt.errors import InputError
+from fairopt.files.saved import Saved, as_drawn, read_result, saved_selection
+from fairopt.problem.problem import Problem
+from fairopt.problem.result import Result, Round
+from fairopt.rules.rows import tallies
+from fairopt.rules.tally import cells
+from fairopt.solving.solve import optimum
+from fairopt.solving.subproblem import Solution
+from fairopt.solving.ties import find_ties
+
+Kept = Result | Saved
+
+
+def in_force(problem: Problem | Result, keep: Kept | None = None) -> Result:
+    """An optimal result to speak of. Earlier rounds are taken as given: `verify` checks them."""
+    if isinstance(problem, Result):
+        return in_force(problem.problem, problem)
+    if keep is None:
+        return optimum(problem)
+    if isinstance(keep, Result) and keep.status == "optimal":
+        return keep
+    saved = read_result(keep.to_dict() if isinstance(keep, Result) else keep)
+    result = as_saved(problem, saved)
+    gap = max(saved["requested_gap"] or tuning.GAP, 0)
+    best = replace(optimum(result.problem, gap=gap), earlier=result.earlier)
+    if np.array_equal(best.selection, result.selection):
+        return best
+    if best.exact or result.broken or not as_good(result, best, gap):
+        raise InputError(
+            "the saved list is not the optimum of this instance, so no reason for it would be "
+            "true; fairopt verify says what differs"
+        )
+    solution = Solution(result.selection, gap, exact=False)
+    ties = partial(find_ties, result.problem.program, solution, math.inf)
+    return replace(best, selection=result.selection, gap=gap, find_ties=ties)
+
+
+def as_saved(problem: Problem, saved: dict[str, Any]) -> Result:
+    """The saved list, in the problem as that round ran it: with its overrides and kept offers."""
+    rounds, settings = saved["rounds"], saved["settings"]
+    keys = {"alpha", "select", "include", "exclude"} & set(saved.get("overrides") or ())
+    keys |= {"include", "exclude"} if rounds else set()
+    problem = as_drawn(problem, [*rounds, saved][0])
+    problem = problem.replace(**{key: settings.get(key, ()) for key in keys})
+    earlier = (
+        Round(rounds[-1] | {"rounds": rounds[:-1]}, rounds[-1]["withdrawn"]) if rounds else None
+    )
+    return Result(problem, saved_selection(problem, saved), "given", earlier=earlier)
+
+
+def as_good(result: Result, best: Result, gap: float) -> bool:
+    """Whether a list is as near the optimum as `solve` promises: giants do not widen the gap."""
+    objective = result.problem.objective
+    log_unit = objective.log_size[result.selection != best.selection].max()
+    log_unit = log_unit if log_unit > -math.inf else 0
+    most = tuning.GIANT / tuning.DWARF  # in the unit of the largest value on which they differ
+    gain = abs(objective.values(best.selection, log_unit).clip(-most, most).sum())
+    return not objective.lead(
+        best.selection, result.selection, log_unit
+    ) > gap * gain and _twins_in_order(result)
+
+
+def _twins_in_order(result: Result) -> bool:
+    """Whether nobody is passed over for a lower-ranked person whom no rule tells apart."""
+    program = result.problem.program
+    choices = program.ranking.order(np.arange(len(program.choices)))
+    kind = cells([*program.tallies, *tallies(program.rows)], choices)
+    by_kind = np.argsort(kind, kind="stable")
+    selected = result.selection[choices[by_kind]]
+    return not ((selected[1:] > selected[:-1]) & (np.diff(kind[by_kind]) == 0)).any()

@@ -1,0 +1,142 @@
+"""Commands that defend a decision."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import fairopt
+from fairopt.cli.shared import (
+    FAILED,
+    PLOTS,
+    TABLES,
+    Alpha,
+    Instance,
+    Json,
+    Keep,
+    Out,
+    Plot,
+    Seconds,
+    Select,
+    draw,
+    load,
+    present,
+    wrote,
+)
+from fairopt.errors import InputError
+
+
+def explain(
+    instance: Instance,
+    id: Annotated[str | None, typer.Argument(metavar="[ID]", help="The candidate.")] = None,
+    everyone: Annotated[bool, typer.Option("--all", help="Give a reason for everyone.")] = False,
+    out: Out = None,
+    keep: Keep = None,
+    alpha: Alpha = None,
+    select: Select = None,
+    as_json: Json = False,
+) -> None:
+    """Say why one person is in or out, and what would change that; or give everyone's reason.
+
+    Example:
+      fairopt explain talk.yaml M7
+      fairopt explain talk.yaml --all --out reasons.xlsx
+    """
+    from fairopt.files.output import write_table
+
+    if (id is None) != everyone or out and not everyone:
+        raise InputError("give one ID, or --all; --out goes with --all")
+    problem = load(instance, {TABLES: out}, [keep], alpha=alpha, select=select)
+    if not everyone:
+        return present(as_json, fairopt.explain(problem, id, keep))
+    found = fairopt.reasons(problem, keep)
+    if out:
+        table = found.table.assign(waitlist=found.result.table.waitlist)
+        write_table(table.reset_index(allow_duplicates=True), out)
+    return present(as_json, found)
+
+
+def audit(
+    instance: Instance,
+    selection: Annotated[
+        str | None,
+        typer.Argument(
+            metavar="[SELECTION]",
+            help="A yes/no column, a file of ids or a saved result. Default: the optimum.",
+        ),
+    ] = None,
+    selected: Annotated[str | None, typer.Option(help="The same as SELECTION.")] = None,
+    by: Annotated[list[str] | None, typer.Option(help="A further column of groups.")] = None,
+    keep: Keep = None,
+    alpha: Alpha = None,
+    select: Select = None,
+    plot: Plot = None,
+    as_json: Json = False,
+) -> None:
+    """Give every rate of a selection by group, the rules broken and the welfare forgone.
+
+    Example:
+      fairopt audit talk.yaml
+      fairopt audit applicants.yaml admitted_last_year --by sex
+    """
+    problem, name = (
+        load(instance, {PLOTS: plot}, [keep], alpha=alpha, select=select),
+        selection or selected,
+    )
+    chosen: Path | str | None = None
+    if name is not None:
+        is_file = Path(name).suffix or Path(name).exists()
+        chosen = Path(name) if is_file and not problem.table.has(name) else name
+    found = fairopt.audit(problem, chosen, by, keep)
+    draw(found, plot)
+    present(as_json, found)
+
+
+def verify(
+    instance: Instance,
+    result: Annotated[Path, typer.Argument(metavar="RESULT", help="From fairopt solve --json.")],
+    time_limit: Annotated[
+        float | None, typer.Option(min=0, help="The most seconds in all.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Check a saved result from scratch. Exits with 1 if it fails, or 4 if time runs out.
+
+    Example:
+      fairopt verify talk.yaml result.json
+    """
+    verification = fairopt.verify(load(instance), result, time_limit=time_limit, overrides=True)
+    present(as_json, verification, status="stopped" if verification.stopped else "")
+    if not verification:
+        raise typer.Exit(FAILED)
+
+
+def report(
+    instance: Instance,
+    file: Annotated[
+        Path | None,
+        typer.Argument(metavar="[FILE]", help="Default: the instance's name, with .html."),
+    ] = None,
+    out: Annotated[Path | None, typer.Option(help="The same as FILE.")] = None,
+    time_limit: Seconds = 20,
+    names: Annotated[bool, typer.Option("--names", help="List individuals by id.")] = False,
+    title: Annotated[str | None, typer.Option(help="Default: from the instance's name.")] = None,
+    keep: Keep = None,
+    alpha: Alpha = None,
+    select: Select = None,
+    as_json: Json = False,
+) -> None:
+    """Write one printable HTML file for a board.
+
+    Example:
+      fairopt report talk.yaml report.html
+    """
+    path = file or out or Path(instance.stem + ".html")
+    problem = load(instance, alpha=alpha, select=select)
+    wrote(
+        fairopt.report(problem, path, names=names, title=title, keep=keep, time_limit=time_limit),
+        as_json,
+    )
+
+
+COMMANDS = explain, audit, verify, report
