@@ -50,7 +50,7 @@ def test_examples(page, run, write, capsys):
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     for link in re.findall(r"\]\(([^)]+)\)", page.read_text("utf-8")):
-        assert (page.parent / link).exists()
+        assert (page.parent / link.partition("#")[0]).exists()
 
 
 def test_the_manual_lists_every_name():
