@@ -58,30 +58,46 @@ TICKET_NUDGE = 1e-4  # the share of a value by which a ticket parts equals in th
 
 # Tuning: the reduction for weighted rules.
 
-CORE_SIZE = 120  # choices in the first core
-CORE_NODES = 1000  # to spend on a core that may prove too narrow
+CORE_SIZE, CORE_PER_ROW = 16, 3  # choices in the first core: so many, and so many a binding row
+CORE_GROWTH = 2  # each core that is searched only for an incumbent is so many times the last
+CORE_LEAP = 5  # but if the incumbent calls for no more than so many times, that core is next
+CORE_FOR_COUNTS = 150  # if it calls for more choices, a bound with whole counts is worth its cost
+CORE_NODES = 50  # to spend on the first core; twice as many on each one after it
+MANY_CELLS, LONG_CELL = 30, 150  # counting rules with more cells, and shorter ones, are priced too
 GAP_SHARE = 0.9  # of the gap, that HiGHS may leave inside a core
-BOUND_SINGLES = 12  # as SINGLES, in the Lagrangian bound
+STEP_MARGIN = 1e-3  # of the step between whole-numbered gains, that is left for rounding
+BOUND_SINGLES = 4  # as SINGLES, in the Lagrangian bound
 BOUND_ROUNDS = 8  # of moving that bound's counts
-SAMPLE_SIZE = 1200  # choices in each LP that estimates prices
-SAMPLE_PER_CELL = 24  # at least
-SAMPLE_SHRINK = 4  # each such LP settles all but one in this many of the undecided
+WHOLE_LP = 900  # choices; prices for no more come from one LP
+SAMPLE_SIZE = 80  # the most doubtful sets, which are all in an LP; it has about four times as many
+SAMPLE_PER_ROOT = 0.4  # or this many times the square root of the number of choices, if more
+SAMPLE_PER_PART = 6  # the same, within each group
+SAMPLE_ROUNDS = 14
+LARGE_POOL, SAMPLE_SHRINK = 20_000, 4  # of more sets, each round settles all but one in so many
 SHORT_ROW = 200  # choices; no sample can stand for those in a row with fewer
 PENALTY = 1e6  # for breaking a row by one choice's worth; it keeps every sample feasible
-PRICE_ACCURACY = 1e-7  # of the gain; prices that leave more are estimated from a larger sample
+PRICE_ACCURACY = 1e-7, 1e-4  # prices may leave a tenth of the gap, kept within this range
+VALUE_NUDGE = 1e-6  # of a marginal value, by which rank parts equal values in those LPs
 DRAW_NODES = 20  # to spend on the lottery among equally good lists
 DRAW_GAP = 0.01  # tickets; that search ends so near the lowest sum
 
+# Tuning: leximin.
+
+LEXIMIN_CORE = 60  # free choices, that exact refinement takes over
+
 # Tuning: exact refinement.
 
+SMALL_VALUE = 1000  # steps; if no value is larger, the optimum's gain is kept by one row
+MANY_COLUMNS, FRACTIONAL_ROUNDS = 400, 12  # of more, only the fractional become integer, so often
+FEW_WEIGHTS = 8  # a sum with no more distinct weights gets a count to branch on for each
 STAGE_RANGE = 8.0  # the logs of the stand-in values that fix obvious columns span this much
 REACH_BATCH = 8  # columns tested together for being out of reach; each batch is four times larger
 DIGIT_RANGE = 15.0  # a term whose log is this far below the largest has no leading digits
 
 # Tuning: the search over parity levels.
 
-THIN_INTERVAL = 8  # people; an interval that loosens its rows by more is halved without a MIP
-QUICK_GAPS = 1e-2, 1e-4  # of first passes, which find an incumbent
+THIN_INTERVAL = 24  # people; an interval that loosens its rows by more is halved without a MIP
+QUICK_GAP = 1e-3  # of the solves at a fixed level that find a first incumbent
 LATTICE_DENOMINATORS = 6, 60  # the largest, for the slopes along which HiGHS may branch
 
 # Tuning: ties and diagnosis.

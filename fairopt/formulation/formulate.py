@@ -64,7 +64,9 @@ def formulate(
     """
     model = pyo.ConcreteModel("alpha-fair selection")
     model.candidates = pyo.Set(initialize=labels or range(len(columns.choice)), dimen=None, doc="i")
-    model.x = pyo.Var(model.candidates, domain=pyo.Binary, doc="xᵢ: 1 if i is selected")
+    others = np.flatnonzero((columns.lower != 0) | (columns.upper != 1)).tolist()
+    domain, bounds = (pyo.Integers, (0, 1)) if others else (pyo.Binary, None)
+    model.x = pyo.Var(model.candidates, domain=domain, bounds=bounds, doc="xᵢ: 1 if i is selected")
     model.level = pyo.Var(pyo.Any, dense=False, doc="L: where a parity rule's band of rates lies")
     model.gain = pyo.Objective(expr=0, sense=pyo.maximize, doc="Σ Δᵢ·xᵢ")
     model.places = pyo.Constraint(doc="Σ xᵢ = m")
@@ -74,9 +76,10 @@ def formulate(
         model.one_offer = pyo.Constraint(pyo.Any, doc="Σₖ xᵢₖ ≤ 1")
 
     stated = Formulation(model, columns, list(model.x.values()), {}, {})
-    for j in np.flatnonzero((columns.lower != 0) | (columns.upper != 1)).tolist():
-        stated.x[j].domain = pyo.Integers
-        stated.x[j].bounds = float(columns.lower[j]), float(columns.upper[j])
+    for j, lower, upper in zip(
+        others, columns.lower[others].tolist(), columns.upper[others].tolist()
+    ):
+        stated.x[j].lower, stated.x[j].upper = lower, upper
     sums = {tally: _sums(tally, columns.choice, stated.x) for tally in tallies(families)}
     if rewrite:
         sums = {tally: rewrite(stated, tally, parts) for tally, parts in sums.items()}
@@ -93,7 +96,10 @@ def linear(terms: Iterable[tuple[float, Any]]) -> Any:
 
 
 def _sums(tally: Tally, members: Ints, variables: list[Any]) -> SumsByPart:
+    """Terms and sums come in the order of the columns, so that of the table leaves no trace."""
     entry, position = tally.entries(members)
+    if tally.member is not None:
+        entry, position = entry[np.argsort(position, kind="stable")], np.sort(position)
     sums: SumsByPart = {}
     entries = tally.part[entry].tolist(), tally.weights(entry).tolist(), position.tolist()
     for part, weight, j in zip(*entries):
@@ -139,7 +145,7 @@ def _constrain(stated: Formulation, rows: Rows, bodies: SumsByPart) -> dict[int,
     wanted[list(bodies)] = True
     wanted &= np.isfinite(lower) | np.isfinite(upper)
     component, constraints = getattr(stated.model, rows.component), {}
-    for row in np.flatnonzero(wanted).tolist():
+    for row in dict.fromkeys([*(r for r in bodies if wanted[r]), *np.flatnonzero(wanted).tolist()]):
         index = _unused(component, rows.index(row)) if component.is_indexed() else None
         relation = float(lower[row]), linear(bodies.get(row, ())), float(upper[row])
         constraints[row] = component.add(index, relation)

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 from pandas.api.types import is_numeric_dtype
 
 from fairopt.errors import Faults, InputError, nearest, some
@@ -298,26 +299,38 @@ class Table:
 
     def _labels(self, header: Any) -> Labels:
         column = self._frame[header]
-        text = column.dtype == object and pd.api.types.infer_dtype(column).startswith("mixed")
-        codes, names = pd.factorize(text_of(column) if text else column)
-        names = pd.Series(np.asarray(names)).infer_objects()
-        spelling = text_of(names)
-        if (broken := spelling.str.match(f"{UNCALCULATED}|{ERROR_CELL}$").to_numpy()).any():
-            self._refuse_unusable(header, (codes >= 0) & broken[codes])
-        names = names if is_numeric_dtype(names) else spelling.where(spelling != "")
-        merged, names = pd.factorize(names, sort=True)
+        mixed = column.dtype == object and pd.api.types.infer_dtype(column).startswith("mixed")
+        codes, names = pd.factorize(text_of(column) if mixed else column)
+        if not (names.dtype == "str" or is_numeric_dtype(names)):
+            names = pd.Index(np.asarray(names)).infer_objects()
+        if is_numeric_dtype(names):
+            names, merged = np.unique(np.asarray(names), return_inverse=True)
+        else:
+            names, merged = self._spellings(header, codes, names)
         codes, blank = np.append(merged, -1)[codes], np.zeros(len(names), bool)
         if codes.min(initial=0) < 0:
             codes[codes < 0] = len(names)
-            names, blank = [*names, ""], np.append(blank, True)
-        labels = Labels(codes, pd.Index(names, name=header), blank)
-        folded = labels.names.astype(str).str.lower()
-        if len(twins := np.flatnonzero(folded.duplicated(keep=False))):
-            rows = np.array([np.argmax(labels.codes == twin) for twin in twins[:5]])
-            spellings = some([repr(labels.names[twin]) for twin in twins])
+            names, blank = [*names.tolist(), ""], np.append(blank, True)
+        return Labels(codes, pd.Index(names, name=header), blank)
+
+    def _spellings(self, header: Any, codes: Ints, names: pd.Index) -> tuple[pd.Index, Ints]:
+        """The distinct labels in order, without spaces around them, and each name's place or −1."""
+        text = pc.utf8_trim_whitespace(pa.array(names.astype("str")))
+        broken = np.asarray(pc.match_substring_regex(text, f"^({UNCALCULATED}|{ERROR_CELL}$)"))
+        if broken.any():
+            self._refuse_unusable(header, (codes >= 0) & broken[codes])
+        labels = pc.unique(text.filter(pc.not_equal(text, "")))
+        labels = labels.take(pc.sort_indices(labels))
+        place = np.asarray(pc.index_in(text, labels).fill_null(-1), np.intp)
+        if len(pc.unique(folded := pc.utf8_lower(labels))) < len(labels):
+            twins = np.flatnonzero(folded.to_pandas().duplicated(keep=False))
+            rows = np.array(
+                [np.argmax((place[codes] == twin) & (codes >= 0)) for twin in twins[:5]]
+            )
+            spellings = some([repr(labels[twin].as_py()) for twin in twins])
             cause = f"the labels {spellings} differ only in case; spell each group one way"
             raise InputError(f"{self.place(rows, header)}: {cause}")
-        return labels
+        return pd.Index(labels, "str"), place
 
     def names_rows(self, name: Any) -> bool:
         """Whether `ids` gives more than the numbers of the rows."""

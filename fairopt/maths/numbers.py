@@ -101,3 +101,18 @@ def in_company(first: Mask) -> Mask:
 def ranges(first: Ints, sizes: Ints) -> Ints:
     """first[0], first[0] + 1, ... for sizes[0] numbers, then likewise from first[1], and so on."""
     return np.arange(sizes.sum()) + np.repeat(first - (np.cumsum(sizes) - sizes), sizes)
+
+
+def evenly(numbers: NDArray[Any]) -> Floats:
+    """Multiples of the golden ratio modulo 1, which any run of numbers spreads evenly."""
+    return (numbers + 1) * ((5**0.5 - 1) / 2) % 1
+
+
+def common_step(values: Floats, most: float = 1e5) -> float:
+    """The largest number of which all `values` are multiples, up to `most` times; else 0."""
+    for some in (values[:100], values):  # the first few usually show that there is none
+        hundredths = np.rint(100 * some)
+        if (hundredths / 100 != some).any() or abs(hundredths).max(initial=0) > 1e15:
+            return 0.0
+    divisor = np.gcd.reduce(hundredths.astype(np.int64))
+    return float(divisor) / 100 if abs(hundredths).max(initial=0) <= most * divisor else 0.0

@@ -15,7 +15,17 @@ import numpy as np
 
 from fairopt import tuning
 from fairopt.maths.choices import Utilities
-from fairopt.maths.numbers import EXACT, Floats, Ints, Mask, decimal, frozen, in_company, starts
+from fairopt.maths.numbers import (
+    EXACT,
+    Floats,
+    Ints,
+    Mask,
+    common_step,
+    decimal,
+    frozen,
+    in_company,
+    starts,
+)
 from fairopt.maths.welfare import log_differential, worth
 
 ALL = slice(None)
@@ -68,6 +78,11 @@ class Objective(ABC):
     def log_unit(self) -> float:
         """That of the largest value: in this unit no gain overflows."""
         return self._log_range[1]
+
+    @property
+    def step(self) -> float:
+        """A number of which every value is a modest multiple, or 0."""
+        return 0.0
 
     def heights(self, choices: Ints) -> Floats:
         """`log_size`, or a stand-in whose differences mean something."""
@@ -140,6 +155,10 @@ class Linear(Objective):
     @property
     def key(self) -> Floats:
         return self.weight
+
+    @cached_property
+    def step(self) -> float:
+        return common_step(self.weight)
 
     def values(self, choices: Ints | Mask | slice = ALL, log_unit: float = 0) -> Floats:
         with np.errstate(over="ignore"):

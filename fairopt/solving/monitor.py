@@ -130,9 +130,10 @@ class Monitor:
             raise Stop("time_limit")
         if self.limits.first_feasible and self.incumbent is not None:
             raise Stop("first_feasible")
-        if self._show and time.monotonic() - self._shown > tuning.PROGRESS_INTERVAL:
-            objective, best = self._program.objective, self.incumbent
-            bound = self.bound * math.exp(min(objective.log_unit, math.log(1e308)))
-            gain = None if best is None else objective.gain(best)
-            self._show(Progress(gain, bound, time.monotonic() - self.limits.start))
+        if time.monotonic() - self._shown > tuning.PROGRESS_INTERVAL:
+            objective, best = self._program.objective, self.incumbent  # lest offers push it out
+            if self._show:
+                bound = self.bound * math.exp(min(objective.log_unit, math.log(1e308)))
+                gain = None if best is None else objective.gain(best)
+                self._show(Progress(gain, bound, time.monotonic() - self.limits.start))
             self._shown = time.monotonic()

@@ -14,7 +14,7 @@ from fairopt import tuning
 from fairopt.errors import StoppedError
 from fairopt.problem.program import BinaryProgram
 from fairopt.solving.monitor import Limits, Monitor, Progress, Reason, Stop
-from fairopt.solving.presolve import Domain, presolve
+from fairopt.solving.presolve import Domain, presolve, tightened
 from fairopt.solving.subproblem import Solution, Subproblem
 
 
@@ -62,7 +62,9 @@ def _search(
         gap = 0
     # A user's own variables may be unbounded, and then no price on their rows bounds the gain.
     reduce &= not any(rows.link and rows.link.unknowns.variables for rows in program.rows)
-    return LevelSearch(Subproblem(program, program.rows, domain, gap, reduce, monitor)).run()
+    return LevelSearch(
+        Subproblem(program, list(map(tightened, program.rows)), domain, gap, reduce, monitor)
+    ).run()
 
 
 def _enumerable(domain: Domain) -> bool:

@@ -1,12 +1,12 @@
 """What can be read off the rows before any search."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from fairopt.maths.choices import Choices
-from fairopt.maths.numbers import Ints, Mask, marking
+from fairopt.maths.numbers import Ints, Mask, common_step, marking
 from fairopt.maths.ranking import Ranking
 from fairopt.rules.rows import Rows
 from fairopt.rules.tally import Pick, Tally
@@ -40,10 +40,27 @@ class Domain:
             free = ranking.favourites(free[~served[self.choices.person[free]]], self.choices)
         return self.selection(ranking.greedy(free, self.least - taken, self.most - taken))
 
+    def without_blocked(self, families: Sequence[Rows]) -> "Domain":
+        """Without the choices that would overfill a count which is already full."""
+        blocked = np.zeros(len(self.free), bool)
+        for rows, tally in _plain_counts(families) if len(self.taken.choices) else ():
+            if (full := rows.activity(self.taken)[0] >= rows.bounds[1]).any():
+                blocked |= full[tally.part[self.free]] & (tally.weights(self.free) > 0)
+        return replace(self, free=self.free[~blocked])
+
     def only(self, free: Ints, selection: Mask) -> "Domain":
         """The domain in which all but `free` are as in `selection`."""
         taken = Pick(np.flatnonzero(selection & ~marking(free, self.size)))
         return Domain(self.choices, taken, free, self.least, self.most)
+
+
+def tightened(rows: Rows) -> Rows:
+    """The rows with their bounds rounded inward to what whole choices can add up to."""
+    weight = rows.terms[0][1].weight
+    if not rows.integral or weight is None or (step := int(common_step(weight.values))) < 2:
+        return rows
+    lower, upper = rows.bounds
+    return replace(rows, lower=np.ceil(lower / step) * step, upper=np.floor(upper / step) * step)
 
 
 def presolve(families: Sequence[Rows], choices: Choices) -> Domain:
@@ -59,8 +76,10 @@ def presolve(families: Sequence[Rows], choices: Choices) -> Domain:
             everybody = np.bincount(tally.part[counted], minlength=tally.size)
             ones |= counted & (lower >= everybody)[tally.part]
             zeros |= counted & (upper <= 0)[tally.part]
-    zeros |= choices.spread(choices.selected(ones))
-    return Domain(choices, Pick(np.flatnonzero(ones)), np.flatnonzero(~(ones | zeros)), least, most)
+    domain = Domain(
+        choices, Pick(np.flatnonzero(ones)), np.flatnonzero(~(ones | zeros)), least, most
+    )
+    return domain.without_blocked(families)
 
 
 def _plain_counts(families: Sequence[Rows]) -> Iterator[tuple[Rows, Tally]]:

@@ -1,5 +1,6 @@
 """What a reduction is asked, and what it answers."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -7,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fairopt import tuning
 from fairopt.maths.numbers import Floats, Ints, Mask
 from fairopt.maths.objective import Objective
 from fairopt.maths.ranking import Ranking
@@ -22,6 +24,19 @@ class Prices(NamedTuple):
 
     duals: Mapping[Rows, Floats]
     log_unit: float
+
+    def on(self, families: Sequence[Rows], log_unit: float) -> dict[Rows, Floats]:
+        """The prices of like-named rows, in another unit; 0 for the rest."""
+        factor = math.exp(min(self.log_unit - log_unit, math.log(tuning.PENALTY)))
+        known = {(r.name, r.suffix, r.size): factor * duals for r, duals in self.duals.items()}
+        return {r: known.get((r.name, r.suffix, r.size), np.zeros(r.size)) for r in families}
+
+
+class Start(NamedTuple):
+    """The outcome of a similar problem, from which guesses begin. No proof depends on it."""
+
+    selection: Mask
+    prices: Prices | None = None
 
 
 class Solution(NamedTuple):
@@ -39,6 +54,7 @@ class Relaxation(NamedTuple):
 
     selection: Mask
     bound: float
+    prices: Prices | None = None
 
 
 @dataclass(frozen=True)
@@ -51,9 +67,8 @@ class Subproblem:
     gap: float
     reduce: bool
     monitor: Monitor
-    incumbent: Mask | None = (
-        None  # a solution that is worse than this selection may be left unfound
-    )
+    incumbent: Mask | None = None  # a worse solution may be left unfound
+    start: Start | None = None
 
     @property
     def objective(self) -> Objective:

@@ -50,7 +50,7 @@ def limits(frame, keys):
 
 
 def bands(frame, keys):
-    """(rule, groups). A group is its rows, their weights, and its denominator (None if it moves)."""
+    """(rule, groups). A group is its rows, their weights, and its denominator if it is fixed."""
     once = ~frame.id.duplicated().to_numpy() if "offer" in keys else np.ones(len(frame), bool)
     for rule in keys["parity"]:
         q = frame.qualified.to_numpy(float)
@@ -115,7 +115,7 @@ def scip(frame, keys):
 
 
 def cp_sat(frame, keys):
-    """It takes only integers: differentials to nine digits, hundredths, and parity between pairs."""
+    """It takes only integers: differentials to nine digits, hundredths, and parity by pairs."""
     from ortools.sat.python import cp_model
 
     model, delta = cp_model.CpModel(), differentials(frame, keys)

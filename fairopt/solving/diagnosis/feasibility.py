@@ -6,17 +6,12 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from fairopt.errors import StoppedError
-from fairopt.maths.numbers import Floats, Ints
+from fairopt.maths.numbers import Floats, evenly
 from fairopt.maths.objective import Linear
 from fairopt.problem.problem import Problem
 from fairopt.rules.tally import Pick
 from fairopt.solving.monitor import Limits
 from fairopt.solving.optimize import optimize
-
-
-def _cheap_tickets(choices: Ints) -> Floats:
-    """Multiples of the golden ratio: who wins a tie is of no interest here."""
-    return (choices + 1) * (math.sqrt(5) - 1) / 2 % 1
 
 
 @dataclass
@@ -39,7 +34,7 @@ class FeasibilityOracle:
         A `StoppedError` means that time ran out before either was known.
         """
         objective = Linear(problem.utilities.benefit if aim is None else aim)
-        program = replace(problem.program, objective=objective, tickets=_cheap_tickets)
+        program = replace(problem.program, objective=objective, tickets=evenly)  # any tie will do
         limits = Limits(min(self._limits.seconds_left, self._each), first_feasible=aim is None)
         complete, self.complete = self.complete, False
         status, solution = optimize(program, limits)

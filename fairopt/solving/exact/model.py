@@ -9,7 +9,7 @@ import pyomo.core as pyo
 
 from fairopt import tuning
 from fairopt.errors import StoppedError
-from fairopt.formulation.formulate import Columns, Formulation, SumsByPart, formulate, linear
+from fairopt.formulation.formulate import Columns, Formulation, Sum, SumsByPart, formulate, linear
 from fairopt.maths.numbers import Floats, Mask
 from fairopt.rules.rows import Rows, Unknowns
 from fairopt.rules.tally import Pick, Tally
@@ -37,6 +37,7 @@ class ExactModel:
         self.families, self.columns, self.monitor = families, columns, monitor
         self._selection, self._cuts = selection, cell_counts is None
         self._count_variables: dict[Tally, list[Any]] = {}
+        self._all_counted = True
         every = [*families, cell_counts] if cell_counts else families
         self.stated = formulate(every, columns, rewrite=self._count)
         self.pyomo = self.stated.model
@@ -48,31 +49,41 @@ class ExactModel:
         self.unknowns: dict[Unknowns, Floats] = {}  # their values in the last solution
         self._spelled: set[tuple[Rows, int]] = set()
         # Integer counts for the rules nearly always bring integer cells and columns at no cost in
-        # branching. So these are taken as continuous until a solution shows the need: the last list
-        # is in force, and is dropped after a fractional solution. The first relaxes nothing.
-        self._relaxed: list[list[Any]] = [[]]
-        if cell_counts or all(rows.only_counts for rows in families):
-            self._relaxed.append(self.stated.x)
-        if cell_counts:
-            self._relaxed.append(
-                self.stated.x + self._count_variables.get(cell_counts.terms[0][1], [])
-            )
+        # branching. So these are taken as continuous, each until a solution shows the need.
+        self._relaxed: list[Any] = list(self.stated.x) if cell_counts or self._all_counted else []
+        self._relaxed_cells = (
+            self._count_variables.get(cell_counts.terms[0][1], []) if cell_counts else []
+        )
+        self._fractional_rounds = (
+            0 if len(self.x) > tuning.MANY_COLUMNS else tuning.FRACTIONAL_ROUNDS
+        )
 
     def _count(self, stated: Formulation, tally: Tally, sums: SumsByPart) -> SumsByPart:
-        """An integer variable for each group's count: one branch on it does the work of many."""
-        if not (tally.only_counts and tally.coarse):
-            return sums
+        """An integer variable for each group's count: one branch on it does the work of many.
+
+        A sum whose weights take few values, such as costs in tiers, has a count for each value.
+        """
         model, columns = stated.model, stated.columns
+        weights = {abs(weight) for terms in sums.values() for weight, _ in terms}
+        few = len(weights) <= tuning.FEW_WEIGHTS and len(weights) * len(sums) * 3 <= len(stated.x)
+        if not tally.coarse or not (tally.only_counts or few):
+            self._all_counted &= tally.only_counts and tally.member is None
+            return sums
         if not self._count_variables:
             model.count, model.counting = pyo.VarList(domain=pyo.Integers), pyo.ConstraintList()
-        ends = np.sort(tally.weights(columns.choice) * [columns.lower, columns.upper], axis=0)
-        least, most = (np.bincount(tally.part[columns.choice], end, tally.size) for end in ends)
-        counts = {part: model.count.add() for part in sorted(sums)}
-        for part, count in counts.items():
-            count.bounds = float(least[part]), float(most[part])
-            model.counting.add(linear([*sums[part], (-1, count)]) == 0)
-        self._count_variables[tally] = list(counts.values())
-        return {part: [(1, count)] for part, count in counts.items()}
+        self._count_variables[tally], counted = [], dict[int, Sum]()
+        reach = dict(zip(map(id, stated.x), zip(columns.lower.tolist(), columns.upper.tolist())))
+        for part in sums:
+            counted[part] = []
+            for size in sorted({abs(weight) for weight, _ in sums[part]}):
+                members = [(weight / size, x) for weight, x in sums[part] if abs(weight) == size]
+                ends = [sorted(sign * end for end in reach[id(x)]) for sign, x in members]
+                count = model.count.add()
+                count.bounds = tuple(map(sum, zip(*ends)))
+                model.counting.add((0, linear([*members, (-1, count)]), 0))
+                self._count_variables[tally].append(count)
+                counted[part].append((size, count))
+        return counted
 
     def selection(self, x: Floats) -> Mask:
         assert self._selection
@@ -83,7 +94,9 @@ class ExactModel:
         return self.selection(np.zeros(len(self.x)))
 
     def add_integer(self, lower: float, upper: float) -> int:
-        self._relaxed = [[]]  # digits mean nothing unless the columns are integers
+        self._relaxed = (
+            self._relaxed_cells
+        ) = []  # digits mean nothing unless the columns are integers
         self.x.append(self.pyomo.integers.add())
         self.x[-1].bounds = lower, upper
         self.lower, self.upper = np.append(self.lower, lower), np.append(self.upper, upper)
@@ -100,7 +113,7 @@ class ExactModel:
     def relaxation(self, gain: Floats, **options: Any) -> Outcome | None:
         """The best that the solver's tolerances allow: good for bounds, not for answers."""
         self.pyomo.gain.expr = self.sum(gain)
-        options.setdefault("relax", self._relaxed[-1])
+        options.setdefault("relax", self._relaxed + self._relaxed_cells)
         asked = [*self.x, *(v for variables in self.stated.unknowns.values() for v in variables)]
         outcome = call.maximize(self.pyomo, asked, self.monitor, cuts=self._cuts, **options)
         if outcome is None:
@@ -117,12 +130,23 @@ class ExactModel:
         """
         while outcome := self.relaxation(gain, found=self._offer, **options):
             x = np.rint(outcome.values)
-            if self._relaxed[-1] and abs(x - outcome.values).max() > tuning.INTEGRALITY:
-                self._relaxed.pop()
+            if self._relaxed and (fractional := abs(x - outcome.values) > tuning.INTEGRALITY).any():
+                self._insist_on(fractional)
             elif self._obeys_rows(x) and self._survives_rounding(x):
                 self._offer(x)
                 return outcome._replace(values=x, gain=float(gain @ x))
         return None
+
+    def _insist_on(self, fractional: Mask) -> None:
+        """Make the cells' counts integer; or else these columns; or after some rounds, all."""
+        self._fractional_rounds += 1
+        if self._relaxed_cells:
+            self._relaxed_cells = []
+        elif self._fractional_rounds > tuning.FRACTIONAL_ROUNDS:
+            self._relaxed = []
+        else:
+            integer = set(map(id, compress(self.x, fractional)))
+            self._relaxed = [variable for variable in self._relaxed if id(variable) not in integer]
 
     def _offer(self, values: Floats) -> None:
         if self._selection:

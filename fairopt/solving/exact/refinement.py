@@ -70,6 +70,8 @@ class Refinement:
             stage, self._ahead = self._ahead or self._stage(), None
             if stage is None:
                 return None
+            if self._hold_the_gain(stage):
+                break
             self.hold(self._firm_terms(stage), stage.best.values)
             largest_has_rival = (stage.values[self.terms.live] > 0.5).any()
             if largest_has_rival and self._any_live():
@@ -127,6 +129,16 @@ class Refinement:
         rise = (bound / COST_SCALE + blur) * math.exp(log_unit - self.objective.log_unit)
         self.model.monitor.bound_by(rise, above=self.model.origin)
 
+    def _hold_the_gain(self, stage: Stage) -> bool:
+        """Small whole values, such as points, need no refining: one row keeps the gain as it is."""
+        step, model = self.objective.step, self.model
+        if not step or self.objective.log_unit > math.log(step * tuning.SMALL_VALUE):
+            return False
+        points = np.rint(self.objective.values(model.columns.choice) / step)
+        model.pyomo.added.add((points @ stage.best.values - 0.5, model.sum(points), None))
+        self.terms.live[:] = False
+        return True
+
     def _firm_terms(self, stage: Stage) -> Mask:
         """The large terms on which all solutions as good as the stage's agree."""
         firm = stage.values >= tuning.FIRM
@@ -146,7 +158,7 @@ class Refinement:
         block.integers, block.added = pyo.VarList(domain=pyo.Integers), pyo.ConstraintList()
         block.added.add((away @ x + 1, model.sum(away) + differs(sums, block), None))
         as_good = stage.best.gain - COST_SCALE * stage.blur
-        rival = model.relaxation(stage.gain, cutoff=as_good, target=as_good)
+        rival = model.relaxation(stage.gain, cutoff=as_good, target=as_good, heuristics=False)
         model.pyomo.del_component(block)
         if rival is None:
             return None

@@ -6,6 +6,7 @@ from contextlib import closing
 from typing import Any, NamedTuple
 
 import numpy as np
+from pyomo.common.gc_manager import PauseGC
 
 from fairopt import tuning
 from fairopt.errors import StoppedError
@@ -23,9 +24,14 @@ OPTIONS: dict[str, Any] = {
     "mip_heuristic_run_feasibility_jump": False,
     "mip_detect_symmetry": False,
     "mip_allow_restart": False,
+    "mip_find_analytic_centre": False,
 }
 # Where rules only count, cutting planes gain little and take most of the time.
 FEW_CUTS: dict[str, Any] = {"mip_pool_soft_limit": 1, "mip_allow_cut_separation_at_nodes": False}
+# Where a proof is wanted and a better solution is unlikely, so do sub-MIPs.
+NO_HEURISTICS: dict[str, Any] = {"mip_heuristic_effort": 0.0} | dict.fromkeys(
+    (f"mip_heuristic_run_{name}" for name in ("rins", "rens", "root_reduced_cost")), False
+)
 
 
 class OutOfNodes(Exception):
@@ -52,6 +58,7 @@ def maximize(
     found: Callable[[Floats], None] | None = None,
     bounded: Callable[[float], None] | None = None,
     cuts: bool = False,
+    heuristics: bool = True,
     **options: Any,
 ) -> Outcome | None:
     """Solve for `model.gain`; None if no solution gains more than `cutoff`.
@@ -61,7 +68,8 @@ def maximize(
     `found` hears of better solutions and `bounded` of bounds.
     """
     monitor.tick()
-    matrix = Matrix(model, variables)
+    with PauseGC():
+        matrix = Matrix(model, variables)
     if not matrix.variables:
         feasible = (matrix.lower <= 0).all() and (matrix.upper >= 0).all() and cutoff < 0
         return Outcome(np.zeros(0), 0.0, 0.0, {}) if feasible else None
@@ -81,7 +89,10 @@ def maximize(
         if bounded and integer.any() and report.bound > -math.inf:
             bounded(max(-report.bound, cutoff))
 
-    job = Job(matrix.arguments(integer), OPTIONS | options | ({} if cuts else FEW_CUTS))
+    job = Job(
+        matrix.arguments(integer),
+        OPTIONS | options | ({} if cuts else FEW_CUTS) | ({} if heuristics else NO_HEURISTICS),
+    )
     report = _run(job, len(matrix.weight) <= tuning.SMALL_MODEL, monitor, hear)
     monitor.limits.spend(report.nodes, len(integer))
     if report.status == "kSolutionLimit" and allowed <= nodes:

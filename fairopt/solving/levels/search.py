@@ -16,14 +16,14 @@ from itertools import count
 import numpy as np
 
 from fairopt import tuning
-from fairopt.maths.numbers import Mask
 from fairopt.maths.ranking import Ranking
 from fairopt.rules.band import Band
 from fairopt.rules.tally import Pick
 from fairopt.solving.levels.envelope import ANY_LEVEL, Interval, envelope, looseness
-from fairopt.solving.reduction.counting import relax_by_counts, solve_by_counts
+from fairopt.solving.reduction.counting import relax_by_counts, solve_by_counts, suits_counting
+from fairopt.solving.reduction.leximin import solve_leximin
 from fairopt.solving.reduction.weighted import relax_by_prices, solve_by_prices
-from fairopt.solving.subproblem import Solution, Subproblem
+from fairopt.solving.subproblem import Solution, Start, Subproblem
 
 Box = dict[Band, Interval]  # a band that it omits may be at any level
 
@@ -68,8 +68,10 @@ class LevelSearch:
         self.bands = root.program.bands
         self.moving = [band for band in self.bands if not band.linear]
         self.reducible = root.reduce and len(root.domain.free) > 0
-        self.by_counts = self.reducible and all(
-            rows.defines_cells for rows in self._subproblem({}, None).families
+        self.by_counts = (
+            self.reducible
+            and all(rows.defines_cells for rows in self._subproblem({}, None).families)
+            and suits_counting(self._subproblem({}, None))
         )
         self.best: Node | None = None
         self.nodes_solved = 0
@@ -78,12 +80,9 @@ class LevelSearch:
     def run(self) -> Solution | None:
         gap = self.root.gap
         if self.moving and self.reducible and self.root.objective.additive:
-            # Nodes with weighted sums are costly to prove, so quick passes find an incumbent.
-            for this in [*(quick for quick in tuning.QUICK_GAPS if quick > gap > 0), gap]:
-                self.root, self.gap_left = replace(self.root, gap=this), 0.0
-                self._bisect_by_relaxations()
+            self._bisect_by_relaxations()
         else:
-            self._branch_on_breaches({}, None)
+            self._branch_on_breaches({}, self.root.start)
         if self.best is None:
             return None
         if self.nodes_solved == 1 and not self.best.box:
@@ -94,13 +93,16 @@ class LevelSearch:
     def _bisect_by_relaxations(self) -> None:
         """Halve the boxes by linear programs alone, best bound first, until they are thin."""
         relax, serial = relax_by_counts if self.by_counts else relax_by_prices, count()
-        queue: list[tuple[float, int, Box, Mask]] = [(-math.inf, 0, {}, self.root.greedy)]
-        while queue:
-            negated_bound, _, box, near = heapq.heappop(queue)
-            if self._beaten(bound := -negated_bound):
+        start = self.root.start or Start(self.root.greedy)
+        queue: list[tuple[float, int, Box, Start]] = [(-math.inf, 0, {}, start)]
+        for turn in count(1):
+            if not queue or self._beaten(bound := -queue[0][0]):
                 return
+            _, _, box, near = heapq.heappop(queue)
             self._report(bound)
-            loose = {band: looseness(band, box.get(band, ANY_LEVEL), near) for band in self.moving}
+            if self.best is None and turn.bit_count() == 1:  # ever less often
+                self._try_fixed_levels(box, near, tuning.QUICK_GAP * bool(self.root.gap))
+            loose = {b: looseness(b, box.get(b, ANY_LEVEL), near.selection) for b in self.moving}
             band = max(loose, key=loose.__getitem__)
             if loose[band] <= tuning.THIN_INTERVAL:
                 self._branch_on_breaches(box, near)
@@ -108,42 +110,48 @@ class LevelSearch:
             interval = box.get(band, ANY_LEVEL)
             for half in (box | {band: half} for half in interval.split(interval.middle)):
                 if relaxed := relax(self._subproblem(half, near)):
-                    entry = -min(bound, relaxed.bound), next(serial), half, relaxed.selection
-                    heapq.heappush(queue, entry)
+                    start = Start(relaxed.selection, relaxed.prices)
+                    heapq.heappush(queue, (-min(bound, relaxed.bound), next(serial), half, start))
 
-    def _branch_on_breaches(self, box: Box, near: Mask | None) -> None:
+    def _branch_on_breaches(self, box: Box, near: Start | None) -> None:
         """Search a box best node first, splitting where a node's selection breaks a band."""
         open_nodes = self._solve(box, near)
         for turn in count(1):
             if not open_nodes or self.best and not open_nodes[0] < self.best:
                 return
             node = heapq.heappop(open_nodes)
-            selection, band = node.solution.selection, node.most_broken
+            near, band = Start(node.solution.selection, node.solution.prices), node.most_broken
             assert band
             if not box:
-                gain = self.monitor.gain(selection)
+                gain = self.monitor.gain(near.selection)
                 self._report(gain + self.gap_left * abs(gain))
             if turn.bit_count() == 1 and (turn > 2 or not self.best):  # ever less often
-                self._try_fixed_levels(node)
+                self._try_fixed_levels(node.box, near, self.root.gap)
             for half in node.box.get(band, ANY_LEVEL).split(node.point(band)):
-                for child in self._solve(node.box | {band: half}, selection):
+                for child in self._solve(node.box | {band: half}, near):
                     heapq.heappush(open_nodes, child)
 
-    def _try_fixed_levels(self, node: Node) -> None:
+    def _try_fixed_levels(self, box: Box, near: Start, gap: float) -> None:
         """A heuristic: at one level a band's rows are exact, which may give an incumbent."""
-        points = {band: node.point(band) for band in self.moving if not band.overall}
-        if points:
-            fixed = {band: Interval(point, point) for band, point in points.items()}
-            self._solve(node.box | fixed, node.solution.selection)
+        pick, fixed = Pick(np.flatnonzero(near.selection)), {}
+        for band in self.moving:
+            if not band.overall and (needs := band.levels(pick)):
+                low, high = box.get(band, ANY_LEVEL)
+                point = min(max(Interval(*sorted(needs)).middle, low), high)
+                fixed[band] = Interval(point, point)
+        if fixed:
+            gap_left = self.gap_left  # what a heuristic leaves unproven is of no account
+            self._solve(box | fixed, near, max(gap, self.root.gap))
+            self.gap_left = gap_left
 
-    def _solve(self, box: Box, near: Mask | None) -> list[Node]:
+    def _solve(self, box: Box, near: Start | None, gap: float | None = None) -> list[Node]:
         """The box's node, if it is left to split; one that meets every band competes for best."""
-        sub, self.nodes_solved = (
-            self._subproblem(box, near, prune=bool(box)),
-            self.nodes_solved + 1,
-        )
+        sub, self.nodes_solved = self._subproblem(box, near), self.nodes_solved + 1
+        incumbent = self.best.solution.selection if box and self.best else None
+        sub = replace(sub, incumbent=incumbent, gap=sub.gap if gap is None else gap)
         with self.monitor.local_search() if box else nullcontext():
-            solution = solve_by_counts(sub) if self.by_counts else solve_by_prices(sub)
+            otherwise = solve_by_prices if sub.objective.additive else solve_leximin
+            solution = solve_by_counts(sub) if self.by_counts else otherwise(sub)
         if solution is None:
             return []
         self.gap_left, pick = (
@@ -158,15 +166,18 @@ class LevelSearch:
         self.monitor.accept(solution.selection)
         return []
 
-    def _subproblem(self, box: Box, near: Mask | None, prune: bool = False) -> Subproblem:
-        near = near if box else None
-        more = [rows for b in self.bands for rows in envelope(b, box.get(b, ANY_LEVEL), near)]
-        incumbent = self.best.solution.selection if prune and self.best else None
-        return replace(self.root, families=[*self.root.families, *more], incumbent=incumbent)
+    def _subproblem(self, box: Box, near: Start | None) -> Subproblem:
+        around = near.selection if box and near else None
+        more = [rows for b in self.bands for rows in envelope(b, box.get(b, ANY_LEVEL), around)]
+        return replace(self.root, families=[*self.root.families, *more], start=near)
 
     def _beaten(self, bound: float) -> bool:
         gain = self.monitor.gain(self.best.solution.selection) if self.best else -math.inf
-        return bound < gain - 10 * tuning.FLOAT_NOISE * abs(gain)
+        objective = self.root.objective
+        step = (
+            objective.step / math.exp(objective.log_unit) if objective.step and self.root.gap else 0
+        )
+        return bound < gain + step * (1 - tuning.STEP_MARGIN) - 10 * tuning.FLOAT_NOISE * abs(gain)
 
     def _report(self, bound: float) -> None:
         """`bound` covers the open boxes. Closed ones were ruled out only to within the gap."""

@@ -67,8 +67,13 @@ class SortedCells:
                 run = slice(start + low, start + high + 1)
                 self.choices[run] = order(self.choices[run])
 
-    def blocks(self, counts: Ints, width: Ints, step: Ints | int = 1) -> Blocks:
-        """Each way from a cell's margin, `width` blocks of `step` choices, then longer ones."""
+    def blocks(
+        self, counts: Ints, width: Ints, step: Ints | int = 1, breaks: Ints | None = None
+    ) -> Blocks:
+        """Each way from a cell's margin, `width` blocks of `step` choices, then longer ones.
+
+        A block also ends at the distances in `breaks`, which has a row for each way.
+        """
         cells, firsts, sizes, growth = [], [], [], max(tuning.BLOCK_GROWTH, 2)
         for cell, each in enumerate(np.broadcast_to(step, len(counts))):
             start, count = self.starts[cell], counts[cell]
@@ -81,7 +86,9 @@ class SortedCells:
                 edges = np.minimum(each * np.concatenate([np.arange(near + 1), far]), room)
                 # A block also ends where a tie does, so that moves within the tie are priced truly.
                 tied = keys[count + sign * edges[[0, near]].clip(max=room - 1) - (sign < 0)]
-                edges = np.union1d(edges, abs(keys.searchsorted(tied, side) - count))
+                edges = {*edges.tolist(), *abs(keys.searchsorted(tied, side) - count).tolist()}
+                edges |= set() if breaks is None else {min(breaks[int(sign > 0), cell], room)}
+                edges = np.array(sorted(edges))
                 firsts.append(start + count + sign * edges[:-1] - (sign < 0))
                 sizes.append(sign * np.diff(edges))
                 cells.append(np.full(len(edges) - 1, cell))

@@ -11,14 +11,14 @@ import numpy as np
 
 from fairopt import tuning
 from fairopt.formulation.formulate import Columns
-from fairopt.maths.numbers import Floats, Ints, Mask
+from fairopt.maths.numbers import Floats, Ints, Mask, renumber, straddling
 from fairopt.rules.rows import tallies
 from fairopt.rules.tally import cells
 from fairopt.solving.exact.model import ExactModel
 from fairopt.solving.exact.refinement import Refinement
 from fairopt.solving.highs.call import OutOfNodes
 from fairopt.solving.monitor import MOST_NODES
-from fairopt.solving.reduction.lagrangian import LagrangianBound
+from fairopt.solving.reduction.lagrangian import AllPriced, CountsKept, LagrangianBound
 from fairopt.solving.reduction.scaling import ScaledValues
 from fairopt.solving.subproblem import Solution, Subproblem
 
@@ -42,86 +42,122 @@ def _model(sub: Subproblem, choices: Ints) -> ExactModel:
 class Incumbent(NamedTuple):
     model: ExactModel
     x: Floats
+    selection: Mask
 
 
 class CoreSearch:
-    """Gains are in the unit of `scaled`, counted from that of the guess.
+    """Gains are in the unit of `scaled`, counted from that of the first guess.
 
     Invariant: no selection gains more than `bound`, and `gain` is that of the incumbent: its own,
     or the subproblem's. Without a Lagrangian bound, the core is all the free `choices`.
     """
 
     def __init__(
-        self,
-        sub: Subproblem,
-        scaled: ScaledValues,
-        choices: Ints,
-        lagrangian: LagrangianBound | None,
+        self, sub: Subproblem, scaled: ScaledValues, choices: Ints, priced: AllPriced | None
     ) -> None:
-        self.sub, self.scaled, self.choices, self.lagrangian = sub, scaled, choices, lagrangian
-        self.guess = lagrangian.guess if lagrangian else sub.greedy
-        self.bound = lagrangian.everywhere if lagrangian else math.inf
-        self.width = max(tuning.CORE_SIZE // (2 * lagrangian.cells), 3) if lagrangian else 0
-        self.nodes = tuning.CORE_NODES
+        self.sub, self.scaled, self.choices = sub, scaled, choices
+        self.lagrangian: LagrangianBound | None = priced
+        self.origin = priced.guess if priced else sub.greedy
+        self.bound = priced.everywhere if priced else math.inf
+        self._offset = 0.0  # the gain of the present guess
+        self._fixed_off = -math.inf  # the bound on what has been fixed for good
         self.incumbent: Incumbent | None = None
-        self.gain, self.tolerance = -math.inf, scaled.tolerance(self.guess)
+        self.gain, self.tolerance = -math.inf, scaled.tolerance(self.origin)
         if sub.incumbent is not None and scaled.cap_is_harmless(sub.incumbent):
             self._raise_gain_to(sub.incumbent)
+        binding = (
+            sum(np.count_nonzero(duals) for duals in priced.lp.duals.values()) if priced else 0
+        )
+        self.size = tuning.CORE_SIZE + tuning.CORE_PER_ROW * int(binding)
 
     def run(self) -> Solution | None:
+        """Search ever larger cores briefly, until the incumbent calls for one not much larger."""
         self._report(self.bound)
-        if self.bound == -math.inf:
-            return None
-        return self._to_within_the_gap() if self.sub.gap else self._to_the_exact_optimum()
-
-    def _to_within_the_gap(self) -> Solution | None:
+        nodes = tuning.CORE_NODES
         while not self._rules_out(self.bound):
             core, outside = self._core()
-            wide_enough, tolerance = self._rules_out(outside, strictly=True), self.tolerance
-            inside = self._search(core, outside, MOST_NODES if wide_enough else self.nodes)
-            if wide_enough and self.tolerance >= tolerance:
-                break
-            if self.incumbent and not self._rules_out(inside):  # the core has more to give
-                self.nodes = min(4 * self.nodes, MOST_NODES)
-                self.width += 1 + self.width // 4
-            elif not self._rules_out(outside, strictly=True):
-                self.width *= 2
+            if self._rules_out(outside):
+                if not self.sub.gap:
+                    return solve_exactly(self._over(core), core)
+                tolerance = self.tolerance
+                self._search(core, outside, MOST_NODES)
+                if self.tolerance >= tolerance:  # it was searched to within the tolerance in force
+                    break
+            else:
+                gain = self.gain
+                self._search(core, outside, nodes)
+                nodes = min(2 * nodes, MOST_NODES)
+                self._widen(stalled=-math.inf < self.gain == gain)
         return self.incumbent and self._drawn(self.incumbent)
 
-    def _to_the_exact_optimum(self) -> Solution | None:
-        """Find a gain that rules out all beyond some core, and then refine that core."""
-        while True:
-            core, outside = self._core()
-            if self._rules_out(outside, strictly=True):
-                return solve_exactly(self.sub.only(core, self.guess), core)
-            if self.gain > -math.inf and len(core) > 4 * tuning.CORE_SIZE:
-                self.width += self.width // 2  # the gain in hand is near enough to size the core by
-                continue
-            self._search(core, outside, self.nodes)
-            if not self._rules_out(outside, strictly=True):
-                self.width *= 2
+    def _rules_out(self, bound: float) -> bool:
+        """Whether selections under this bound can be ignored. With no gap, a tie cannot."""
+        if self.sub.gap:
+            return bound == -math.inf or bound <= self.gain + max(self.tolerance, self.scaled.step)
+        return bound == -math.inf or bound < self.gain
 
-    def _rules_out(self, bound: float, strictly: bool = False) -> bool:
-        """Whether selections under this bound can be ignored; `strictly`, their ties too."""
-        enough = self.gain + self.tolerance
-        return bound == -math.inf or (bound < enough if strictly else bound <= enough)
+    def _needed(self) -> int:
+        assert self.lagrangian
+        allowed = max(self.tolerance, self.scaled.step) if self.sub.gap else 0
+        return self.lagrangian.needed(
+            self.lagrangian.everywhere + self._offset - self.gain - allowed
+        )
+
+    def _widen(self, stalled: bool) -> None:
+        """To the size that the incumbent calls for, or a step towards it while steps pay."""
+        if self._rules_out(self.bound) or self.lagrangian is None:
+            return
+        searched, needed = self.size, self._needed()
+        if needed > tuning.CORE_FOR_COUNTS and self._keep_counts(needed):
+            searched, needed = searched // 2, 0 if self._rules_out(self.bound) else self._needed()
+        far = needed > tuning.CORE_LEAP * searched * (1 + 2 * stalled) and (
+            self.sub.gap or self.gain == -math.inf
+        )
+        self.size = (
+            tuning.CORE_GROWTH * searched if far else max(needed, searched + searched // 4 + 1)
+        )
+
+    def _keep_counts(self, needed: int) -> bool:
+        """Fix what the LP's bound can, and go on with a tighter one, if the LP splits people."""
+        priced = self.lagrangian
+        kept = [rows for rows in self.sub.families if rows.defines_cells]
+        if not isinstance(priced, AllPriced):
+            return False
+        splitting = [rows for rows in kept if not rows.integral and priced.lp.duals[rows].any()]
+        if not splitting:
+            return False
+        core, outside = priced.core(needed)
+        if not self._rules_out(outside):
+            return False
+        self.sub, self._fixed_off = self._over(core), outside
+        kept = [rows for rows in kept if not rows.integral or rows.size == 1]
+        self.lagrangian = CountsKept(self.sub, kept, priced)
+        self._offset = self.scaled.lead(self.lagrangian.guess, self.origin)
+        self.bound = min(self.bound, max(self.lagrangian.everywhere + self._offset, outside))
+        self._report(self.bound)
+        return True
 
     def _core(self) -> tuple[Ints, float]:
-        """The core at the present width, and the bound on selections that reach beyond it."""
+        """The core at the present size, and the bound on selections that reach beyond it."""
         if self.lagrangian is None:
             return self.choices, -math.inf
-        core = self.lagrangian.core(self.width)
-        everything = len(core) == len(self.choices)
-        return core, -math.inf if everything else self.lagrangian.outside(self.width)
+        core, outside = self.lagrangian.core(self.size)
+        return core, max(outside + self._offset, self._fixed_off)
 
-    def _search(self, core: Ints, outside: float, nodes: int) -> float:
-        """Look in the core for a clearly better incumbent. Gives the bound inside the core."""
-        model, values = _model(self.sub.only(core, self.guess), core), self.scaled.of(core)
-        margin, start = tuning.GAP_SHARE * self.tolerance, float(values @ self.guess[core])
+    def _over(self, core: Ints) -> Subproblem:
+        return self.sub.only(core, self.lagrangian.guess if self.lagrangian else self.origin)
+
+    def _search(self, core: Ints, outside: float, nodes: int) -> None:
+        """Look in the core for a clearly better incumbent, and lower the bound."""
+        model, values = _model(self._over(core), core), self.scaled.of(core)
+        start = self.scaled.lead(
+            self.origin, model.origin()
+        )  # the origin's gain, as the model counts
+        margin = max(tuning.GAP_SHARE * self.tolerance, self.scaled.step)
         inside = cutoff = self.gain + margin
         options: dict[str, Any] = {"nodes": nodes, "gap": MAGNIFIED * margin}
-        if outside == -math.inf:
-            options["bounded"] = lambda bound: self._report(max(bound / MAGNIFIED - start, cutoff))
+        if self._rules_out(outside):
+            options["bounded"] = lambda b: self._report(max(b / MAGNIFIED - start, cutoff, outside))
         try:
             best = model.maximize(
                 MAGNIFIED * values,
@@ -130,21 +166,21 @@ class CoreSearch:
                 **options,
             )
         except OutOfNodes:
-            return math.inf
+            return
         if best:
-            self.incumbent, inside = Incumbent(model, best.values), best.bound / MAGNIFIED - start
-            self._raise_gain_to(model.selection(best.values))
+            self.incumbent = Incumbent(model, best.values, model.selection(best.values))
+            inside = best.bound / MAGNIFIED - start
+            self._raise_gain_to(self.incumbent.selection)
         self.bound = min(self.bound, max(inside, outside))
         self._report(self.bound)
-        return inside
 
     def _raise_gain_to(self, selection: Mask) -> None:
-        self.gain = self.scaled.lead(selection, self.guess)
+        self.gain = self.scaled.lead(selection, self.origin)
         self.tolerance = self.scaled.tolerance(selection)
 
     def _report(self, bound: float) -> None:
-        if self.scaled.cap_is_harmless(self.guess):
-            self.sub.monitor.bound_by(bound * self.scaled.in_monitor_units, above=self.guess.view)
+        if self.scaled.cap_is_harmless(self.origin):
+            self.sub.monitor.bound_by(bound * self.scaled.in_monitor_units, above=self.origin.view)
 
     def _drawn(self, incumbent: Incumbent) -> Solution:
         """The same gain, with the lottery deciding among equals."""
@@ -152,17 +188,22 @@ class CoreSearch:
         refinement.hold(refinement.terms.live, incumbent.x)
         settled = refinement.draw(briefly=True)
         assert settled is not None
-        selection = model.selection(_best_of_twins(self.sub, model.columns.choice, settled.x))
+        selection = _best_of_twins(
+            self.sub, self.sub.ranking.order(model.columns.choice), model.selection(settled.x)
+        )
         return Solution(selection, self.scaled.gap(selection, self.bound - self.gain), exact=False)
 
 
-def _best_of_twins(sub: Subproblem, choices: Ints, x: Floats) -> Floats:
-    """Among choices that no rule tells apart, give the places to the best."""
-    best_first = np.argsort(choices)[np.searchsorted(np.sort(choices), sub.ranking.order(choices))]
-    kind = cells(tallies(sub.families), choices[best_first])
-    by_kind = np.argsort(kind, kind="stable")
-    sizes, places = np.bincount(kind), np.bincount(kind, x[best_first])
-    standing = np.arange(len(x)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
-    fair = np.empty(len(x))
-    fair[best_first[by_kind]] = standing < np.repeat(places, sizes)
+def _best_of_twins(sub: Subproblem, choices: Ints, selection: Mask) -> Mask:
+    """Among `choices` (best first) that no rule tells apart, give the places to the best."""
+    inside = np.flatnonzero(selection[choices])
+    first_out = np.argmin(selection[choices])
+    choices = choices[first_out : inside.max(initial=0) + 1]
+    kind = cells(tallies(sub.families), choices)
+    twins = straddling(kind, selection[choices])
+    choices, kind = choices[twins], renumber(kind[twins])[1]
+    sizes, places = np.bincount(kind), np.bincount(kind, selection[choices])
+    standing = np.arange(len(choices)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
+    fair = selection.copy()
+    fair[choices[np.argsort(kind, kind="stable")]] = standing < np.repeat(places, sizes)
     return fair

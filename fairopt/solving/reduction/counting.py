@@ -23,6 +23,17 @@ from fairopt.solving.reduction.guess import guess_counts
 from fairopt.solving.subproblem import Relaxation, Solution, Subproblem
 
 
+def suits_counting(sub: Subproblem) -> bool:
+    """Each cell costs a dozen columns, so many short ones are better priced, unless values tie."""
+    free = sub.domain.free
+    if not sub.objective.additive or len(free) > tuning.LONG_CELL * tuning.FEW_PARTS:
+        return True
+    count = cells(tallies(sub.families), free).max() + 1
+    if count <= tuning.MANY_CELLS or len(free) > tuning.LONG_CELL * count:
+        return True
+    return len(np.unique(sub.objective.key[free])) < len(free) / tuning.CELL_SIZE
+
+
 def solve_by_counts(sub: Subproblem) -> Solution | None:
     """Invariant: the model is a relaxation. Each round adds singles where it overstated a gain."""
     ordered = _sorted_cells(sub)

@@ -14,6 +14,9 @@ def guess_counts(sub: Subproblem, ordered: SortedCells) -> Ints | None:
     """From LPs over ever shorter blocks; None if not even fractions can meet the rows."""
     sizes, width = ordered.sizes, tuning.GUESS_BLOCKS
     counts, step = sizes // 2, -(-sizes // (2 * width))
+    if sub.start:
+        counts = np.add.reduceat(sub.start.selection[ordered.choices].astype(int), ordered.starts)
+        step = np.minimum(step, tuning.SINGLES)
     for _ in range(tuning.GUESS_ROUNDS):
         blocks = ordered.blocks(counts, np.full(len(counts), width), step)
         ordered.sharpen(blocks.middle, blocks.cell, sub.objective.noise, sub.ranking.order)

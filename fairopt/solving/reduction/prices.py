@@ -1,23 +1,29 @@
-"""Prices (LP duals) for the rows, from linear programs over samples that close in on the margin.
+"""Prices (LP duals) for the rows, from small linear programs over weighted samples.
 
 Any prices give a valid Lagrangian bound. Good ones give a tight one, and show what is marginal.
+
+Each round starts from the selection that the last prices favour, whose use of the rows is known
+exactly, and lets the LP change it. The sets nearest to changing their mind are all in the LP; those
+further off are sampled ever more thinly, and each stands for those left out. So the error shrinks
+with the size of the change, and the last round, which moves only the nearest, is exact.
 """
 
+import math
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pyomo.core as pyo
-from pyomo.repn import generate_standard_repn
 
 from fairopt import tuning
-from fairopt.formulation.formulate import Columns, formulate, linear
-from fairopt.maths.numbers import Floats, Ints, Mask
-from fairopt.rules.rows import Rows, Unknowns
-from fairopt.rules.tally import Pick, Tally
+from fairopt.formulation.formulate import Columns, Formulation, formulate, linear
+from fairopt.maths.numbers import Floats, Ints, Mask, evenly, renumber
+from fairopt.rules.rows import Rows, Unknowns, tallies
+from fairopt.rules.tally import Pick, Tally, cells
 from fairopt.solving.highs import call
+from fairopt.solving.reduction.sets import Favoured, Sets
 from fairopt.solving.subproblem import Subproblem
 
 
@@ -33,7 +39,7 @@ class PricedLP:
         """What each of `choices` uses of the rows, at these prices."""
         by_tally: dict[Tally, Any] = defaultdict(float)
         for rows in families:
-            for coefficient, tally in rows.terms:
+            for coefficient, tally in rows.terms if self.duals[rows].any() else ():
                 dual = np.bincount(rows.sums_of(tally), self.duals[rows], tally.size)
                 by_tally[tally] = by_tally[tally] + float(coefficient) * dual
         charge = np.zeros(len(choices))
@@ -71,33 +77,143 @@ def _charge(tally: Tally, price: Floats, members: Ints) -> Floats:
     return np.bincount(position, price[tally.part[entry]] * tally.weights(entry), len(members))
 
 
-def estimate(sub: Subproblem, choices: Ints, value: Floats, cell: Ints) -> PricedLP:
-    """The prices of the LP over `choices`, who come sorted by `cell`."""
-    kept, size = _in_short_rows(sub.families, choices), tuning.SAMPLE_SIZE
-    while True:
-        prices = _close_in(sub, choices, value, cell, kept, size)
-        reduced = value - prices.charge(sub.families, choices)
-        regret = np.maximum(reduced, 0).sum() - reduced @ prices.x
-        if (
-            regret <= tuning.PRICE_ACCURACY * max(float(abs(value) @ prices.x), 1)
-            or size >= (~kept).sum()
-        ):
-            return prices
-        size *= tuning.SAMPLE_SHRINK
+def estimate(
+    sub: Subproblem, choices: Ints, values: Floats, sets: Sets, start: dict | None = None
+) -> PricedLP:
+    """The prices of the LP over `choices`. The rows of the `sets` get none."""
+    return _Sampler(sub, choices, values, sets).run(
+        PricedLP(start, 0 * values, False) if start else None
+    )
 
 
-def infeasible(sub: Subproblem, choices: Ints, cell: Ints) -> bool:
-    """Farkas's test: at some prices, even the cheapest selection costs more than rows allow."""
-    prices = estimate(sub, choices, np.zeros(len(choices)), cell)
-    charge = prices.charge(sub.families, choices)
-    left = prices.allowance(sub.families, sub.domain.taken) - np.minimum(charge, 0).sum()
+def refutes(lp: PricedLP, sub: Subproblem, choices: Ints, sets: Sets) -> bool:
+    """Farkas's test: at these prices, even the cheapest selection costs more than rows allow."""
+    charge = lp.charge(list(lp.duals), choices)
+    left = lp.allowance(list(lp.duals), sub.domain.taken) + sets.favoured(-charge)[0].first.sum()
     return left < -100 * tuning.FLOAT_NOISE * abs(charge).sum() - tuning.BLUR * tuning.PENALTY
+
+
+class _Sampler:
+    """The `pool` holds the choices still in doubt. The rest are as in `x`, and count as `given`."""
+
+    def __init__(self, sub: Subproblem, choices: Ints, values: Floats, sets: Sets) -> None:
+        self.sub, self.choices, self.values, self.sets = sub, choices, values, sets
+        self.families = [rows for rows in sub.families if rows not in sets.rows]
+        self.always = _in_short_rows(self.families, choices)
+        self.x = np.zeros(len(choices))
+        self._reopen()
+
+    def _reopen(self) -> None:
+        self.pool, self.pool_sets = np.arange(len(self.choices)), self.sets
+        self.given = [self.sub.domain.taken]
+
+    def run(self, lp: PricedLP | None) -> PricedLP:
+        n, accuracy = len(self.choices), np.clip(self.sub.gap / 10, *tuning.PRICE_ACCURACY)
+        size, moved = max(tuning.SAMPLE_SIZE, int(tuning.SAMPLE_PER_ROOT * math.sqrt(n))), math.inf
+        for turn in range(1, tuning.SAMPLE_ROUNDS + 1):
+            moved_before, (lp, moved, everything) = moved, self._round(lp, size, turn, moved)
+            if lp.short and refutes(lp, self.sub, self.choices, self.sets):
+                break
+            if everything and len(self.pool) == n:
+                break
+            at_rest = moved <= max(accuracy * n, 0.5)
+            if at_rest and not lp.short and self._regret(lp) <= accuracy:
+                break
+            if at_rest or lp.short:  # some were settled too soon
+                self._reopen()
+            slow = moved >= moved_before / 3 or turn > 3 and len(self.pool) <= tuning.LARGE_POOL
+            if slow or lp.short:
+                size *= 2
+        assert lp is not None
+        return replace(lp, x=self.x)
+
+    def _regret(self, lp: PricedLP) -> float:
+        """How far the Lagrangian bound lies above the LP's gain, as a share of the values."""
+        reduced = self.values - lp.charge(self.families, self.choices)
+        regret = self.sets.favoured(reduced)[0].first.sum() - reduced @ self.x
+        return regret / max(float(np.minimum(abs(self.values), tuning.GIANT) @ self.x), 1)
+
+    def _round(
+        self, last: PricedLP | None, size: int, turn: int, moved: float
+    ) -> tuple[PricedLP, float, bool]:
+        """The next prices; how many they move who are not in the sample; whether all are in it."""
+        if last and not last.short and turn > 1 and self.pool_sets.size > tuning.LARGE_POOL:
+            self._settle(last, moved)
+        taken, chance, hopeful = self._chances(last, size)
+        pool, sets = self.pool, self.pool_sets
+        chance[sets.of[self.always[pool]]] = 1
+        name = np.empty(sets.size)  # one that the order of the table's rows has no part in
+        name[sets.of[::-1]] = pool[::-1]
+        sampled = np.flatnonzero((evenly(name) + turn * np.sqrt(2)) % 1 < chance)
+        sample = np.flatnonzero(
+            np.isin(sets.of, sampled, kind="table") & (hopeful | self.always[pool])
+        )
+        weight = 1 / chance[sets.of[sample]]
+        start = weight * taken[sample]
+        given = Pick(self.choices[pool[taken]]), Pick(self.choices[pool[sample]], -start)
+        columns = Columns(self.choices[pool[sample]], 0 * weight, weight, (*self.given, *given))
+        lp = _solve(self.sub, self.families, columns, self.values[pool[sample]], sets.of[sample])
+        self.x[pool], self.x[pool[sample]] = taken, lp.x / weight
+        return lp, float(abs(lp.x - start) @ (1 - 1 / weight)), len(sample) == len(pool)
+
+    def _chances(self, lp: PricedLP | None, size: int) -> tuple[Mask, Floats, Any]:
+        """What the prices favour; each set's chance of being sampled; which members may be."""
+        choices, sets = self.choices[self.pool], self.pool_sets
+        if len(choices) <= tuning.WHOLE_LP * size / tuning.SAMPLE_SIZE:
+            return np.zeros(len(choices), bool), np.ones(sets.size), True
+        if lp is None:
+            best, taken = (
+                sets.favoured(self.values[self.pool])[0].best,
+                np.zeros(len(choices), bool),
+            )
+            chance = np.full(sets.size, 3 * size / sets.size)
+            for part in self._strata(choices[best]):
+                chance = np.maximum(chance, 3 * tuning.SAMPLE_PER_PART / np.bincount(part)[part])
+            return taken, np.minimum(chance, 1), True
+        reduced, favoured, taken, doubt = self._doubts(lp)
+        order = np.lexsort((favoured.best, doubt))
+        chance = size / np.arange(1.0, sets.size + 1)
+        for part in self._strata(choices[favoured.best[order]]):
+            by_part, sizes = np.argsort(part.astype(np.int32), kind="stable"), np.bincount(part)
+            rank = np.arange(1, len(part) + 1) - np.repeat(np.cumsum(sizes) - sizes, sizes)
+            chance[by_part] = np.maximum(chance[by_part], (tuning.SAMPLE_PER_PART / rank) ** 2)
+        by_set = np.empty(sets.size)
+        by_set[order] = np.minimum(chance, 1)
+        reach = 2 * doubt + doubt[order[min(4 * size, sets.size - 1)]]
+        return taken, by_set, lp.short or (favoured.first[sets.of] - reduced <= reach[sets.of])
+
+    def _doubts(self, lp: PricedLP) -> tuple[Floats, Favoured, Mask, Floats]:
+        """The pool's reduced costs, what they favour, and how far each set is from a change."""
+        reduced = self.values[self.pool] - lp.charge(self.families, self.choices[self.pool])
+        favoured, taken = self.pool_sets.favoured(reduced)
+        best, first, second = favoured
+        return reduced, favoured, taken, np.where(first > 0, first - second, -reduced[best])
+
+    def _settle(self, lp: PricedLP, moved: float) -> None:
+        """Take the surest sets out of a large pool, but for those in small groups."""
+        _, (best, _, _), taken, doubt = self._doubts(lp)
+        doubt /= 1 + abs(self.values[self.pool[best]])  # an error in prices hits large ones most
+        left = int(min(len(doubt) / tuning.SAMPLE_SHRINK, tuning.LARGE_POOL / 2 + 4 * moved))
+        kept = doubt <= np.partition(doubt, left)[left]
+        for part in self._strata(self.choices[self.pool[best]]):
+            kept |= (np.bincount(part, kept) < tuning.SHORT_ROW)[part]
+        kept[self.pool_sets.of[self.always[self.pool]]] = True
+        stays = kept[self.pool_sets.of]
+        self.x[self.pool] = taken
+        self.given.append(Pick(self.choices[self.pool[taken & ~stays]]))
+        self.pool, self.pool_sets = self.pool[stays], self.pool_sets.only(np.flatnonzero(stays))
+
+    def _strata(self, choices: Ints) -> list[Ints]:
+        """For each tally of groups, the group of each choice."""
+        coarse = [tally for tally in tallies(self.families) if tally.coarse]
+        parts = (cells([t], choices) if t.only_counts else t.part[choices] for t in coarse)
+        return [part for part in parts if part.any()]
 
 
 def _in_short_rows(families: Sequence[Rows], choices: Ints) -> Mask:
     """Which choices share a row with so few others that no sample could stand for them."""
     kept = np.zeros(len(choices), bool)
-    for tally in {t for rows in families for _, t in rows.terms if not t.coarse}:
+    for tally in (tally for tally in tallies(families) if not tally.coarse):
         entry, position = tally.entries(choices)
         used = tally.weights(entry) != 0
         part = tally.part[entry[used]]
@@ -105,77 +221,63 @@ def _in_short_rows(families: Sequence[Rows], choices: Ints) -> Mask:
     return kept
 
 
-def _close_in(
-    sub: Subproblem, choices: Ints, value: Floats, cell: Ints, kept: Mask, size: int
+def _solve(
+    sub: Subproblem, families: Sequence[Rows], columns: Columns, values: Floats, set_of: Ints
 ) -> PricedLP:
-    """Solve a sample, settle those far from the margin at its prices, and sample the rest."""
-    x, given, always = np.zeros(len(choices)), [sub.domain.taken], np.flatnonzero(kept)
-    loose = np.flatnonzero(~kept)
-    active = np.split(loose, np.flatnonzero(np.diff(cell[loose])) + 1)
-    quota = max(size // len(active), tuning.SAMPLE_PER_CELL)
-    while True:
-        samples = [
-            some
-            if len(some) <= quota
-            else some[((np.arange(quota) + 0.5) * len(some) / quota).astype(int)]
-            for some in active
-        ]
-        stands_for = [
-            np.full(len(s), len(some) / max(len(s), 1)) for s, some in zip(samples, active)
-        ]
-        sample, upper = (
-            np.concatenate([*samples, always]),
-            np.concatenate([*stands_for, np.ones(len(always))]),
+    stated = formulate(families, columns)
+    model, scale = stated.model, tuning.COST_SCALE / tuning.VALUE_CAP
+    _add_sets(stated, renumber(set_of)[1])
+    gain = list(zip((scale * values).tolist(), stated.x))
+    model.gain.expr = linear(gain)
+    # Among many short rows a vertex leaves thousands of reduced costs at zero; the centre does not.
+    many = sum(map(len, stated.constraints.values())) > tuning.FEW_PARTS
+    options: Any = (
+        {"solver": "ipm", "run_crossover": "off", "ipm_iteration_limit": 60} if many else {}
+    )
+    outcome = None if many else call.maximize(model, stated.x, sub.monitor, relax=None)
+    if outcome is None:
+        breaches = _add_breaches(stated)
+        model.gain.expr = linear(
+            [*gain, *((-scale * tuning.PENALTY, breach) for breach in breaches)]
         )
-        columns = Columns(choices[sample], np.zeros(len(sample)), upper, tuple(given))
-        prices = _solve(sub, columns, value[sample])
-        if (upper == 1).all():
-            x[sample] = prices.x
-            return PricedLP(prices.duals, x, prices.short)
-        taken, settled = np.split(prices.x, np.cumsum(list(map(len, samples)))), []
-        for c, some in enumerate(active):
-            if len(some) > quota:
-                keep = max(len(some) // tuning.SAMPLE_SHRINK, quota)
-                first = int(np.clip(taken[c].sum() - keep / 2, 0, len(some) - keep))
-                loss = prices.charge(sub.families, choices[some]) - value[some]
-                order = np.argpartition(loss, [first, first + keep - 1])
-                settled.append(some[order[:first]])
-                active[c] = some[np.sort(order[first : first + keep])]
-        x[np.concatenate(settled)] = 1
-        given.append(Pick(choices[np.concatenate(settled)]))
-
-
-def _solve(sub: Subproblem, columns: Columns, value: Floats) -> PricedLP:
-    stated = formulate(sub.families, columns)
-    model = stated.model
-    model.breach = pyo.VarList(domain=pyo.NonNegativeReals)
+        outcome = call.maximize(model, [*stated.x, *breaches], sub.monitor, relax=None, **options)
+        assert outcome is not None
+    duals = {}
     for rows, constraints in stated.constraints.items():
+        dual, (lower, upper) = np.zeros(rows.size), rows.bounds
+        dual[list(constraints)] = [outcome.duals[id(c)] / scale for c in constraints.values()]
+        duals[rows] = np.where(np.isfinite(np.where(dual > 0, upper, lower)), dual, 0)
+    x, breach = np.split(outcome.values, [len(values)])
+    return PricedLP(duals, x, bool(breach.sum() > tuning.INTEGRALITY))
+
+
+def _add_sets(stated: Formulation, set_of: Ints) -> None:
+    """At most one of each sampled set, for each set that it stands for."""
+    members = defaultdict(list)
+    for j in np.flatnonzero(np.bincount(set_of)[set_of] > 1).tolist():
+        members[set_of[j]].append(j)
+    stated.model.sets = pyo.ConstraintList()
+    for columns in members.values():
+        total = linear((1, stated.x[j]) for j in columns)
+        stated.model.sets.add((None, total, float(stated.columns.upper[columns[0]])))
+
+
+def _add_breaches(stated: Formulation) -> list[Any]:
+    """Let each row be broken, by a variable that counts in the row's largest coefficient."""
+    stated.model.breach = breach = pyo.VarList(domain=pyo.NonNegativeReals)
+    for rows, constraints in stated.constraints.items():
+        choices = stated.columns.choice
+        unit = (
+            sum(
+                abs(float(c)) * abs(t.weights(t.entries(choices)[0])).max(initial=0)
+                for c, t in rows.terms
+            )
+            or 1
+        )
         for constraint in constraints.values():
             lower, body, upper = constraint.to_bounded_expression(True)
             if rows.size > tuning.FEW_PARTS and (lower or 0) <= 0 <= (upper or 0):
                 continue  # selecting nobody meets it
-            unit = max(map(abs, generate_standard_repn(body).linear_coefs), default=1)
             sides = [side for side, end in ((unit, lower), (-unit, upper)) if end is not None]
-            constraint.set_value(
-                (lower, body + linear((s, model.breach.add()) for s in sides), upper)
-            )
-    breaches = list(model.breach.values())
-    model.gain.expr = linear(
-        [*zip(value.tolist(), stated.x), *((-tuning.PENALTY, b) for b in breaches)]
-    )
-    # Among many short rows a vertex leaves thousands of reduced costs at zero; the centre does not.
-    central: dict[str, Any] = (
-        {"solver": "ipm", "run_crossover": "off", "ipm_iteration_limit": 60}
-        if sum(map(len, stated.constraints.values())) > tuning.FEW_PARTS
-        else {}
-    )
-    outcome = call.maximize(model, [*stated.x, *breaches], sub.monitor, relax=None, **central)
-    assert outcome is not None
-    duals = {}
-    for rows, constraints in stated.constraints.items():
-        dual = np.zeros(rows.size)
-        dual[list(constraints)] = [outcome.duals[id(c)] for c in constraints.values()]
-        lower, upper = rows.bounds
-        duals[rows] = np.where(np.isfinite(np.where(dual > 0, upper, lower)), dual, 0)
-    x, breach = np.split(outcome.values, [len(value)])
-    return PricedLP(duals, x, bool(breach.sum() > tuning.INTEGRALITY))
+            constraint.set_value((lower, body + linear((s, breach.add()) for s in sides), upper))
+    return list(breach.values())

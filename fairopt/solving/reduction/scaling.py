@@ -64,9 +64,18 @@ class ScaledValues:
         modest = abs(self.values[selection[self._choices]].clip(-tuning.GIANT, tuning.GIANT).sum())
         return self._gap * np.fmin(modest, abs(self._objective.gain(selection, self.log_unit)))
 
+    @property
+    def step(self) -> float:
+        """Just under the least by which two gains can differ, where values are whole numbers."""
+        return (
+            self._objective.step * math.exp(-self.log_unit) * (1 - tuning.STEP_MARGIN)
+            if self._objective.step
+            else 0.0
+        )
+
     def gap(self, selection: Mask, shortfall: float) -> float:
         """A shortfall in this unit, as a share of the selection's gain."""
-        if shortfall < tuning.BLUR:
+        if shortfall < max(self.step * (1 + tuning.STEP_MARGIN / 2), tuning.BLUR):
             return 0.0
         gain = abs(self._objective.gain(selection, self.log_unit))
         return shortfall / gain if gain else math.inf

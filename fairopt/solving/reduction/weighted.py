@@ -7,25 +7,26 @@ scale that suits the margin.
 
 import math
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
 from fairopt import tuning
 from fairopt.maths.numbers import Mask
-from fairopt.rules.rows import tallies
-from fairopt.rules.tally import cells
 from fairopt.solving.reduction import prices
 from fairopt.solving.reduction.core import CoreSearch, solve_exactly
-from fairopt.solving.reduction.counting import solve_by_counts
-from fairopt.solving.reduction.lagrangian import LagrangianBound
+from fairopt.solving.reduction.counting import solve_by_counts, suits_counting
+from fairopt.solving.reduction.lagrangian import AllPriced
 from fairopt.solving.reduction.scaling import ScaledValues
+from fairopt.solving.reduction.sets import Sets, find_sets
 from fairopt.solving.subproblem import Prices, Relaxation, Solution, Subproblem, obeys
 
 
 def solve_by_prices(sub: Subproblem) -> Solution | None:
+    """It needs an additive objective."""
     free = sub.domain.free
     small = not sub.reduce or len(free) <= 2 * tuning.CORE_SIZE
-    if not sub.objective.additive or not len(free) or small and not sub.gap:
+    if not len(free) or small and not sub.gap:
         return solve_exactly(sub, sub.ranking.order(free), is_relaxation=True)
     pricing = Pricing(sub)
     while (solution := pricing.solve()) and not pricing.scaled.cap_is_harmless(solution.selection):
@@ -52,52 +53,60 @@ def _with_dwarfs_decided(sub: Subproblem, selection: Mask, log_unit: float) -> M
 def relax_by_prices(sub: Subproblem) -> Relaxation | None:
     """The Lagrangian bound with every row priced. It needs an additive objective."""
     pricing = Pricing(sub)
-    if (lp := pricing.linear_program()) is None:
+    if (priced := pricing.bound()) is None:
         return None
-    scaled, choices = pricing.scaled, pricing.choices
-    guess = sub.domain.selection(choices[lp.x > 0.5])
-    if not scaled.cap_is_harmless(guess):
-        return Relaxation(guess, math.inf)
-    most = np.maximum(scaled.values - lp.charge(sub.families, choices), 0).sum()
-    rise = most + lp.allowance(sub.families, sub.domain.taken) - scaled.values @ guess[choices]
+    scaled, guess = pricing.scaled, priced.guess
+    rise = (priced.everywhere + tuning.FIRM) * scaled.in_monitor_units
     return Relaxation(
-        guess, sub.monitor.gain(guess) + (rise + tuning.FIRM) * scaled.in_monitor_units
+        guess,
+        sub.monitor.gain(guess) + rise if scaled.cap_is_harmless(guess) else math.inf,
+        Prices(priced.lp.duals, scaled.log_unit),
     )
 
 
 class Pricing:
-    """The free choices by cell and rank, with their scaled values."""
+    """The free choices in order of rank, with their scaled values."""
 
     def __init__(self, sub: Subproblem) -> None:
-        self.sub = sub
-        self.counting = [rows for rows in sub.families if rows.defines_cells]
-        self.priced = [rows for rows in sub.families if not rows.defines_cells]
         # One order, whatever that of the table's rows, so that HiGHS always meets the same model.
-        choices = sub.ranking.order(sub.domain.free)
-        cell = cells(tallies(self.counting), choices)
-        by_cell = np.argsort(cell.astype(np.min_scalar_type(cell.max())), kind="stable")
-        self.choices, self.cell = choices[by_cell], cell[by_cell]
+        self.sub, self.choices = sub, sub.ranking.order(sub.domain.free)
         self.scaled = ScaledValues(sub, self.choices)
 
-    def linear_program(self) -> prices.PricedLP | None:
-        """None if not even fractions of choices can meet the rows."""
+    @cached_property
+    def sets(self) -> Sets:
+        return find_sets(self.sub.families, self.choices)
+
+    def bound(self) -> AllPriced | None:
+        """None if not even fractions can meet the rows; `proof` then has prices that show it."""
+        sub, choices, scaled, sets = self.sub, self.choices, self.scaled, self.sets
+        nudge = np.linspace(tuning.VALUE_NUDGE, 0, len(choices))
         while True:
-            lp = prices.estimate(self.sub, self.choices, self.scaled.values, self.cell)
-            if lp.short and prices.infeasible(self.sub, self.choices, self.cell):
-                return None
-            if not self.scaled.follow(lp.x):
-                return lp
+            hint = sub.start and sub.start.prices
+            start = hint and hint.on(sub.families, scaled.log_unit)
+            lp = prices.estimate(sub, choices, scaled.values + nudge, sets, start)
+            if lp.short:
+                self.proof = lp
+                if not prices.refutes(lp, sub, choices, sets):  # the values may have blurred it
+                    self.proof = prices.estimate(sub, choices, 0 * nudge, sets)
+                if prices.refutes(self.proof, sub, choices, sets):
+                    return None
+            if not scaled.follow(lp.x):
+                return AllPriced(sub, lp, choices, scaled.values, sets, nudge)
 
     def solve(self) -> Solution | None:
         sub, scaled = self.sub, self.scaled
         if not sub.reduce or len(self.choices) <= tuning.CORE_SIZE:
             return CoreSearch(sub, scaled, self.choices, None).run()
-        if (lp := self.linear_program()) is None:
+        if (priced := self.bound()) is None:
             return None
-        if not any(lp.duals[rows].any() for rows in self.priced):  # perhaps none of them binds
-            solution = solve_by_counts(replace(sub, families=self.counting))
-            if solution is None or obeys(solution.selection, self.priced):
-                return solution
-        bound = LagrangianBound(sub, self.priced, lp, self.choices, scaled.values, self.cell)
-        solution = CoreSearch(sub, scaled, self.choices, bound).run()
-        return solution and solution._replace(prices=Prices(lp.duals, scaled.log_unit))
+        duals, others = priced.lp.duals, [rows for rows in sub.families if not rows.defines_cells]
+        if not (priced.favoured.second.any() or any(duals[r].any() for r in others if r in duals)):
+            counting = [
+                rows for rows in sub.families if rows.defines_cells
+            ]  # perhaps only these bind
+            if suits_counting(relaxed := replace(sub, families=counting)):
+                solution = solve_by_counts(relaxed)
+                if solution is None or obeys(solution.selection, others):
+                    return solution
+        solution = CoreSearch(sub, scaled, self.choices, priced).run()
+        return solution and solution._replace(prices=Prices(duals, scaled.log_unit))

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 import pytest
+from scipy import sparse
 from scipy.optimize import linprog
 from support import dp, people, selections, subproblem
 
@@ -11,7 +12,7 @@ from fairopt import Limit, Problem, tuning
 from fairopt.solving.reduction.cells import SortedCells
 from fairopt.solving.reduction.counting import relax_by_counts, solve_by_counts
 from fairopt.solving.reduction.guess import guess_counts
-from fairopt.solving.reduction.lagrangian import LagrangianBound
+from fairopt.solving.reduction.lagrangian import AllPriced, CountsKept
 from fairopt.solving.reduction.scaling import ScaledValues
 from fairopt.solving.reduction.weighted import Pricing, relax_by_prices
 
@@ -56,33 +57,45 @@ def test_relaxations_bound_every_selection(seed):
 
 @pytest.mark.parametrize("seed", [0, 1])
 @pytest.mark.parametrize("wrong", [1, 0.3, 3])
-def test_the_lagrangian_bound_holds_at_any_prices(seed, wrong):
-    sub = subproblem(problem := budgeted(12, seed))
+@pytest.mark.parametrize("sets", [False, True])
+def test_the_lagrangian_bounds_hold_at_any_prices(seed, wrong, sets):
+    problem = budgeted(12, seed)
+    pairs = Limit(per="pair", max=1)
+    if sets:
+        frame = problem.candidates.assign(pair=[0, 0, 1, 1, 2, 2, 3, 3, 4, 5, 6, 7])
+        problem = problem.replace(candidates=frame, constraints=[pairs, *problem.constraints])
+    sub = subproblem(problem)
     pricing = Pricing(sub)
-    lp, scaled = pricing.linear_program(), pricing.scaled
-    assert lp.duals[pricing.priced[0]][0] > 0
-    lp.duals[pricing.priced[0]] *= wrong
-    bound = LagrangianBound(sub, pricing.priced, lp, pricing.choices, scaled.values, pricing.cell)
-    beyond, outside = np.setdiff1d(np.arange(12), bound.core(1)), bound.outside(1)
-    assert outside < bound.everywhere + 1e-6
-    for x in selections(problem):
-        differs = (x != bound.guess)[beyond].any()
-        assert scaled.lead(x, bound.guess) <= (outside if differs else bound.everywhere + 1e-9)
+    lp, scaled, (budget,) = pricing.bound().lp, pricing.scaled, problem.rules[-1].rows
+    assert lp.duals[budget][0] > 0
+    lp.duals[budget] *= wrong
+    priced = AllPriced(sub, lp, pricing.choices, scaled.values, pricing.sets, np.zeros(12))
+    kept = CountsKept(sub, [rows for rows in lp.duals if rows.defines_cells], priced)
+    for bound in (priced, kept):
+        core, outside = bound.core(2)
+        beyond = np.setdiff1d(np.arange(12), core)
+        assert len(beyond) and outside < bound.everywhere + 1e-6
+        for x in selections(problem):
+            differs = (x != bound.guess)[beyond].any()
+            assert scaled.lead(x, bound.guess) <= (outside if differs else bound.everywhere + 1e-9)
 
 
-def test_sampled_prices_are_those_of_the_whole_lp():
-    problem = budgeted(20_000, 1, parity=[])
-    pricing, frame = Pricing(subproblem(problem)), problem.candidates
-    lp, (budget,) = pricing.linear_program(), pricing.priced
-    rows = {
-        "A_ub": [frame.cost],
-        "b_ub": budget.bounds[1],
-        "A_eq": np.ones((1, 20_000)),
-        "b_eq": 10_000,
-    }
-    whole = linprog(-problem.objective.values(), bounds=(0, 1), method="highs-ipm", **rows)
-    price = lp.duals[budget][0] * math.exp(pricing.scaled.log_unit)
-    assert price == pytest.approx(-whole.ineqlin.marginals[0], rel=1e-3)
+@pytest.mark.parametrize("sets", [False, True])
+def test_sampled_prices_give_the_bound_of_the_whole_lp(sets, monkeypatch):
+    monkeypatch.setattr(tuning, "LARGE_POOL", 1000)
+    frame = people(6000).assign(home=lambda f: f.index // 3)
+    limits = [Limit(sum="cost", max=900_000), *[Limit(per="home", max=1)] * sets]
+    sub = subproblem(problem := Problem(frame, select=1200, alpha=0.7, constraints=limits))
+    homes = sparse.kron(sparse.eye(2000), np.ones((1, 3)))
+    rows = (
+        sparse.vstack([sparse.csr_array([frame.cost]), *[homes] * sets]),
+        [900_000, *[1] * 2000 * sets],
+    )
+    whole = linprog(
+        -problem.objective.values(), *rows, np.ones((1, 6000)), 1200, (0, 1), "highs-ipm"
+    )
+    bound = relax_by_prices(sub).bound * math.exp(problem.objective.log_unit)
+    assert whole.ineqlin.marginals[0] < 0 and bound == pytest.approx(-whole.fun, rel=1e-6)
 
 
 def test_giants_are_capped_and_earn_no_tolerance():
