@@ -19,12 +19,14 @@ PATHS = [str(TESTS), str(TESTS.parent / "models")]
 sys.path += PATHS
 
 import numpy as np  # noqa: E402
+import ordinary  # noqa: E402
+import pandas as pd  # noqa: E402
 from families import CLIFFS, MAIN, PARITY, instance  # noqa: E402
-from support import DATA, TALK  # noqa: E402
+from support import DATA, INSTANCES, TALK  # noqa: E402
 
 import fairopt  # noqa: E402
 
-PEER_LIMIT, OWN_LIMIT = 20, 60  # seconds
+PEER_LIMIT, OWN_LIMIT = 15, 15  # seconds
 
 
 def timed(work):
@@ -37,9 +39,9 @@ def timed(work):
     return sorted(times)[(len(times) - 1) // 2], outcome
 
 
-def ours(name, n):
+def ours(name, n, limit=OWN_LIMIT):
     frame, keys = instance(name, n)
-    return timed(lambda: fairopt.solve(fairopt.Problem(frame, **keys), time_limit=OWN_LIMIT))
+    return timed(lambda: fairopt.solve(fairopt.Problem(frame, **keys), time_limit=limit))
 
 
 def shown(seconds, result):
@@ -55,11 +57,12 @@ def fastest_peer(name, n, result, limit=PEER_LIMIT, solvers=("SCIP", "HiGHS", "C
         with subprocess.Popen(command, stdout=subprocess.PIPE, env=environment) as process:
             process.stdout.readline()
             with suppress(subprocess.TimeoutExpired):
-                seconds, selected = json.loads(process.communicate(timeout=best[0])[0])
-                theirs = fairopt.audit(result.problem, selected).result
-                assert theirs.broken or theirs.gain <= result.gain * (1 + result.gap + 1e-12)
+                seconds, rows = json.loads(process.communicate(timeout=best[0])[0])
+                selection = np.isin(np.arange(len(result.selection)), rows)
+                theirs = fairopt.Result(result.problem, selection, "given")
+                assert theirs.broken or theirs.gain <= result.gain * (1 + result.gap + 1e-12), n
                 # At a high alpha, a few people hold all the gain; then the list must be right.
-                lists_agree = result.problem.alpha < 5 or theirs.selected.equals(result.selected)
+                lists_agree = result.problem.alpha < 10 or theirs.selected.equals(result.selected)
                 if theirs.broken or theirs.gain < result.gain * (1 - 2e-6) or not lists_agree:
                     wrong = True
                 else:
@@ -89,14 +92,71 @@ def row(*cells, header=False):
         print("|---" * len(cells) + "|")
 
 
-def main_families():
+def one_programme(seed):
+    """Our seconds, the peer's, and the gap of the list that is in hand after two seconds."""
+
+    def attempt(limit):
+        try:
+            return ours("ordinary", seed, limit)
+        except fairopt.StoppedError:
+            return limit, None
+
+    try:
+        seconds, result = attempt(OWN_LIMIT)
+    except fairopt.InfeasibleError:
+        return {"kind": "infeasible"}
+    early = result if seconds <= 2 else attempt(2)[1]
+    keys, proven = instance("ordinary", seed)[1], result and result.status == "optimal"
+    moves = any(rule["metric"] == "predictive_parity" for rule in keys["parity"])
+    kind = "leximin" if keys["alpha"] == math.inf else "predictive parity" if moves else "linear"
+    peer = math.nan
+    if result and kind != "leximin":
+        solvers = {"solvers": ["SCIP"]} if moves else {}
+        peer, _ = fastest_peer("ordinary", seed, result, **solvers)
+    return {
+        "kind": kind,
+        "seconds": seconds if proven else OWN_LIMIT,
+        "peer": peer,
+        "in_hand": early is not None and (kind == "leximin" or early.gap <= 1e-3),
+    }
+
+
+def programmes():
+    rows = []
+    for seed in ordinary.HELD_OUT:
+        rows.append(one_programme(seed))
+        print(seed, rows[-1], ordinary.describe(*ordinary.programme(seed)), file=sys.stderr)
+    runs = pd.DataFrame(rows).dropna(subset="seconds")
+    columns = "Median seconds", "Times the peer", "Slower", "Proven in 10 s", "A good list in 2 s"
+    row("Programmes", *columns, header=True)
+    for kind, part in [*runs.groupby("kind"), ("all", runs)]:
+        ratios = (part.peer / part.seconds).dropna()
+        row(
+            f"{len(part)} {kind}",
+            f"{part.seconds.median():.2g}",
+            f"**{np.exp(np.log(ratios).mean()):.1f}x** on {len(ratios)}" if len(ratios) else "",
+            ((part.peer > 0.1) & (part.peer < part.seconds)).sum() if len(ratios) else "",
+            (part.seconds <= 10).sum(),
+            part.in_hand.sum(),
+        )
+
+
+def ranking_seconds():
     frame, _ = instance("parity", 10**6)
     a, b = frame.benefit.to_numpy(), frame.base.to_numpy()
-    ranking, _ = timed(lambda: np.argsort(((a + b) ** 0.3 - b**0.3) / 0.3))
+    return timed(lambda: np.argsort(((a + b) ** 0.3 - b**0.3) / 0.3))[0]
+
+
+def in_rankings(name, n, ranking):
+    seconds, result = ours(name, n)
+    return f"{shown(seconds, result)}, **{seconds / ranking:.0f}** rankings"
+
+
+def main_families():
+    ranking = ranking_seconds()
     row("Rules", "n = 1e3", "1e4", "1e5", f"1e6 (a ranking: {ranking:.3g})", header=True)
     for name in MAIN:
-        seconds, result = ours(name, 10**6)
-        million = f"{shown(seconds, result)}, **{seconds / ranking:.0f}** rankings"
+        million = in_rankings(name, 10**6, ranking)
         row(name, *(against_peer(name, 10**power) for power in (3, 4, 5)), million)
 
 
@@ -104,16 +164,19 @@ def cliffs():
     row("Parity, and", "n = 1e4", "1e5", header=True)
     for name in CLIFFS:
         row(name, against_peer(name, 10**4), shown(*ours(name, 10**5)))
-    row("100,000 households (n = 250,000)", "", shown(*ours("one per household", 250_000)))
 
 
 def others():
     row("Case", "Measured", header=True)
+    ranking = ranking_seconds()
+    row("100,000 households, n = 250,000", in_rankings("one per household", 250_000, ranking))
+    row("Five offers for each of 20,000 people", against_peer("five offers", 20_000, limit=60))
+    row("Five offers for each of 200,000 people", in_rankings("five offers", 200_000, ranking))
     if DATA.is_dir():
         row("Law school, equalized odds, n = 20,798", against_peer("law school", 10))
     row(
         "Predictive parity, n = 1e4",
-        against_peer("predictive parity", 10**4, limit=60, solvers=["SCIP"]),
+        against_peer("predictive parity", 10**4, solvers=["SCIP"]),
     )
     row("Predictive parity, n = 1e5", shown(*ours("predictive parity", 10**5)))
 
@@ -184,6 +247,7 @@ def analyses():
     for name, work, sizes in [
         ("audit", lambda p, r: fairopt.audit(p, r).intervals, ends),
         ("explain", lambda p, r: fairopt.explain(p, r.selected[0]).to_dict(), ends),
+        ("reasons for all", lambda p, r: fairopt.reasons(p).table, middle),
         ("diagnosis of two quotas", lambda p, r: diagnosis(p), ends),
         ("save and verify", lambda p, r: fairopt.verify(p, r.to_dict()), ends),
         ("refill", lambda p, r: fairopt.refill(p, r, r.selected[:10]), ends),
@@ -194,6 +258,10 @@ def analyses():
     ]:
         row(name, *compare(work, sizes))
     print(f"\nThe report at 1e5 has {page.stat().st_size / 1e6:.2f} MB.")
+    scholarships = fairopt.load(INSTANCES / "scholarships.yaml")
+    one, _ = timed(lambda: fairopt.solve(scholarships))
+    seconds, _ = timed(lambda: fairopt.report(scholarships, page))
+    print(f"That on the scholarships takes {seconds:.3g}, or **{seconds / one:.0f}** solves.")
 
     frame, keys = instance("equalized odds", 10**6)
     frame["chosen"] = (frame.benefit > 1).astype(int)
@@ -211,7 +279,9 @@ def analyses():
     print(f"At 1e6, the audit of 20 rates is **{theirs / mine:.0f}x** MetricFrame's of three.")
 
 
-SECTIONS = {f.__name__: f for f in (scale, main_families, cliffs, others, commands, analyses)}
+SECTIONS = {
+    f.__name__: f for f in (scale, programmes, main_families, cliffs, others, commands, analyses)
+}
 
 if __name__ == "__main__":
     ours("parity", 1000)  # imports are not part of a solve
