@@ -1,6 +1,7 @@
 """The round in force: the optimum, or the list that a saved result holds."""
 
 import math
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -8,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from fairopt import tuning
-from fairopt.errors import InputError
+from fairopt.errors import InfeasibleError, InputError
 from fairopt.files.saved import Saved, as_drawn, read_result, saved_selection
 from fairopt.problem.problem import Problem
 from fairopt.problem.result import Result, Round
@@ -43,6 +44,19 @@ def in_force(problem: Problem | Result, keep: Kept | None = None) -> Result:
     solution = Solution(result.selection, gap, exact=False)
     ties = partial(find_ties, result.problem.program, solution, math.inf)
     return replace(best, selection=result.selection, gap=gap, find_ties=ties)
+
+
+def first_round(result: Result) -> Result | None:
+    """The round that a refill goes back to, if its list is the optimum of the same instance."""
+    if result.earlier is None:
+        return None
+    saved = result.earlier.facts()[0]
+    keys = {
+        key: saved["settings"].get(key, ()) for key in ("alpha", "select", "include", "exclude")
+    }
+    with suppress(InputError, InfeasibleError):
+        return in_force(result.problem.replace(**keys), saved | {"rounds": []})
+    return None
 
 
 def as_saved(problem: Problem, saved: dict[str, Any]) -> Result:

@@ -41,10 +41,15 @@ def sweep(
     Example:
       fairopt sweep talk.yaml --max-alpha 3 --plot path.png
     """
+    from fairopt.solving.memory import remembering
+
     problem = load(instance, {PLOTS: plot}, select=select)
     rules = [metric] if metric else problem.parity or ["demographic_parity"] * bool(problem.groups)
-    implied = [fairopt.implied_alpha(problem, rule) for rule in rules]
-    path = fairopt.alpha_path(problem, max_alpha=max_alpha, points=points, time_limit=time_limit)
+    with remembering():
+        implied = [fairopt.implied_alpha(problem, rule) for rule in rules]
+        path = fairopt.alpha_path(
+            problem, max_alpha=max_alpha, points=points, time_limit=time_limit
+        )
     draw(path, plot)
     present(as_json, path, first={"implied_alpha": implied}, status=path.status)
 

@@ -20,7 +20,7 @@ from fairopt.analyses.frontier import frontier
 from fairopt.analyses.implied import implied_alpha
 from fairopt.analyses.path import alpha_path
 from fairopt.analyses.price import price_of
-from fairopt.analyses.rounds import Kept, in_force
+from fairopt.analyses.rounds import Kept, first_round, in_force
 from fairopt.display import words
 from fairopt.display.plots import HEADLINE_RATES, figure
 from fairopt.display.tables import columns_of, share
@@ -29,11 +29,13 @@ from fairopt.files.disk import check_output, replacing
 from fairopt.problem.problem import Problem
 from fairopt.problem.record import record
 from fairopt.problem.result import Result
+from fairopt.solving.memory import remembering
 from fairopt.solving.progress import ProgressOption
 from fairopt.solving.solve import optimum
 from fairopt.summary import cell, count, listing, plain, spaced, visible
 
 
+@remembering()
 def report(
     problem: Problem | Result,
     path: str | os.PathLike,
@@ -60,6 +62,7 @@ def report(
     facts["rules"] = words.rules(result, spread(optimum, without, executor, progress))
     if problem.parity:
         price = facts["price"] = price_of(result)
+        facts["first"] = (first := first_round(result)) and price_of(first)
         facts["frontier"] = frontier(problem, price.dearest.name, points=12, **shared)
     with suppress(InputError):  # without positive utilities there is no path, as the report says
         free = problem.without(*problem.parity_rules)

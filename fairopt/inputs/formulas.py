@@ -131,6 +131,8 @@ class Formula:
             raise InputError(
                 'write points(column, {"a": 2, "b": 1}), with a default after it or not'
             )
+        if name == "IF":
+            raise InputError("write where(test, value if so, value if not) for IF")
         if name not in FUNCTIONS:
             raise InputError(f"unknown function {name!r}{nearest(name, [*FUNCTIONS, 'points'])}")
         try:

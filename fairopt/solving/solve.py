@@ -8,6 +8,7 @@ from fairopt.errors import Faults, InfeasibleError, InputError, OutOfTime, Stopp
 from fairopt.problem.problem import Problem
 from fairopt.problem.result import Result, Status
 from fairopt.solving.diagnosis.conflict import diagnose
+from fairopt.solving.memory import recalled
 from fairopt.solving.monitor import Limits
 from fairopt.solving.optimize import Answer, optimize
 from fairopt.solving.progress import ProgressOption, status_line
@@ -52,7 +53,8 @@ def solve(
 
         problem = (extension := Extension(problem)).problem
     with status_line(progress) as show:
-        answer = optimize(problem.program, limits, gap, reduce, show)
+        run = partial(optimize, problem.program, limits, gap, reduce, show)
+        answer = recalled(problem, gap, run) if reduce else run()
     result = _result(problem, answer, limits, gap, explain=True)
     return extension.load(result) if extension else result
 
@@ -67,7 +69,8 @@ def optimum(
 
     Without `explain`, an `InfeasibleError` comes at once, with no diagnosis.
     """
-    answer = optimize(problem.program, limits := Limits(time_limit), gap)
+    limits = Limits(time_limit)
+    answer = recalled(problem, gap, partial(optimize, problem.program, limits, gap))
     if answer.status in ("interrupted", "unproven"):
         raise StoppedError("Stopped before the analysis was complete.")
     return _result(problem, answer, limits, gap, explain)
