@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +10,9 @@ from typer.testing import CliRunner
 import fairopt
 from fairopt import Limit, Problem, tuning
 from fairopt.cli import app
+
+# Workers inherit it. With a thread for each core in each of them, they only wait for each other.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 
 @pytest.fixture

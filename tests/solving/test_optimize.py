@@ -17,6 +17,7 @@ from fairopt.solving.monitor import Limits
 from fairopt.solving.optimize import optimize
 from fairopt.solving.reduction import counting
 from fairopt.solving.reduction.scaling import ScaledValues
+from fairopt.solving.subproblem import Solution
 
 COUNTING = {
     "parity": {"parity": [dp(0.03)]},
@@ -235,3 +236,14 @@ def test_any_linear_objective_and_its_prices():
     (budget,) = program.rules[-1].rows
     price = solution.prices.duals[budget][0] * math.exp(solution.prices.log_unit)
     assert price == pytest.approx(by_ratio.ratio[~fits].iloc[0], rel=1e-3)
+
+
+def test_a_selection_that_breaks_a_rule_is_never_an_answer(monkeypatch):
+    problem = fairopt.Problem(people(60), select=15, alpha=1, group="group", parity=[dp(0.1)])
+    ranked = fairopt.greedy(problem)
+    assert ranked.broken
+    monkeypatch.setattr(
+        "fairopt.solving.optimize._search", lambda *_: Solution(ranked.selection.copy())
+    )
+    with pytest.raises(fairopt.StoppedError, match="breaks demographic_parity"):
+        fairopt.solve(problem)
