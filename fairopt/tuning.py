@@ -21,6 +21,10 @@ GIANT = 10.0  # towards the gap, no value counts as more than this many marginal
 DWARF = 0.01  # choices worth less than this share of a marginal one are decided again, alone
 VALUE_CAP = 1e4  # HiGHS sees no value as more than this many marginal values
 
+# Tolerances: a lottery over lists. At a finite alpha its gap is GAP.
+
+CHANCE = 1e-4  # under leximin, the most by which a chance may fall short
+
 # Tolerances: what HiGHS can be trusted with.
 
 COST_SCALE = 1e6  # the largest objective coefficient that it is given
@@ -99,6 +103,17 @@ DIGIT_RANGE = 15.0  # a term whose log is this far below the largest has no lead
 THIN_INTERVAL = 24  # people; an interval that loosens its rows by more is halved without a MIP
 QUICK_GAP = 1e-3  # of the solves at a fixed level that find a first incumbent
 LATTICE_DENOMINATORS = 6, 60  # the largest, for the slopes along which HiGHS may branch
+
+# Tuning: a lottery over lists.
+
+PRICING_GAPS = 1e-9, 1e-3  # the least and the most; between them, a fifth of what is left to prove
+NEWTON_STEPS = 2  # after each new list
+MOST_STALLS = 20  # rounds in a row without a new list, after which floats can do no more
+SMOOTHING_EVERY, SMOOTHING_FROM = 6, 40  # rounds; kinds of people who share chances
+DIVE_CHOICES, DIVE_STEPS = 5000, 100  # leximin over no more choices dives for lists, so deep
+FIRST_LISTS, DIVES = 300, 8  # dives before any list is weighed, and in each round after that
+DUAL_SMOOTHING = 0.3  # the weight of the latest duals in their running mean
+FADING = 0.95  # of a choice's value, once a dive has taken it
 
 # Tuning: ties and diagnosis.
 

@@ -16,22 +16,31 @@ PREDICTORS = ["age", "educ", "black", "hisp", "marr", "nodegree", "re74", "re75"
 SHRINKAGE = 50  # as if this many more people showed no effect of any predictor
 
 
-def expected_earnings(people: pd.DataFrame, arm: pd.Series) -> np.ndarray:
-    """Everyone's 1978 earnings, predicted by a ridge regression on one arm of the experiment."""
+def expected_earnings(people: pd.DataFrame, arm: np.ndarray) -> np.ndarray:
+    """Everyone's 1978 earnings, predicted by a ridge regression on the rows of one arm."""
     x = people[PREDICTORS].astype(float)
-    x = ((x - x[arm].mean()) / x.std()).to_numpy()
-    earnings = people.re78[arm].to_numpy(float)
+    x = ((x - x.iloc[arm].mean()) / x.std()).to_numpy()
+    earnings = people.re78.iloc[arm].to_numpy(float)
     normal = x[arm].T @ x[arm] + SHRINKAGE * np.eye(len(PREDICTORS))
     return earnings.mean() + x @ np.linalg.solve(normal, x[arm].T @ earnings)
 
 
-def main() -> None:
+def experiment() -> pd.DataFrame:
     source = distribution("causaldata").locate_file("causaldata/nsw_mixtape/nsw_mixtape.dta")
-    people = pd.read_stata(str(source))
-    without, trained = (expected_earnings(people, people.treat == arm).round() for arm in (0, 1))
+    return pd.read_stata(str(source))
+
+
+def ids(people: pd.DataFrame) -> list[str]:
+    return [f"N{row:03}" for row in range(1, len(people) + 1)]
+
+
+def main() -> None:
+    people = experiment()
+    arms = (np.flatnonzero(people.treat == arm) for arm in (0, 1))
+    without, trained = (expected_earnings(people, arm).round() for arm in arms)
     table = pd.DataFrame(
         {
-            "id": [f"N{row:03}" for row in range(1, len(people) + 1)],
+            "id": ids(people),
             "ethnicity": np.select(
                 [people.black == 1, people.hisp == 1], ["Black", "Hispanic"], "Other"
             ),

@@ -1,113 +1,68 @@
 """Check a saved result from scratch, trusting nothing in it."""
 
-from collections.abc import Collection, Iterator
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from collections.abc import Collection
+from functools import partial
+from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from fairopt.analyses.figures import figures_of_the_list, figures_of_the_solve, repeatable, same
+from fairopt.analyses.findings import PINS, Examination, Verification, differing_keys, settings_of
+from fairopt.analyses.lottery import Lottery
+from fairopt.analyses.lottery_replay import LotteryReplay
 from fairopt.analyses.price import Change
 from fairopt.analyses.refill import held, next_round
 from fairopt.analyses.rounds import as_good
 from fairopt.errors import InfeasibleError, InputError, StoppedError, some
-from fairopt.files.saved import Saved, as_drawn, read_result, saved_selection
+from fairopt.files.saved import Saved, as_drawn, as_result, read_json, saved_selection
+from fairopt.files.saved_lottery import as_lottery, has_lottery
 from fairopt.problem.problem import Problem
-from fairopt.problem.record import as_keys, inputs_hash
 from fairopt.problem.result import Result, greedy
 from fairopt.rules.custom import CustomRule
 from fairopt.solving.monitor import Limits
 from fairopt.solving.solve import optimum
-from fairopt.summary import Part, Summary, Titled, cell, count, plain
+from fairopt.summary import cell, count
 from fairopt.tuning import GAP
 
 OVERRIDABLE = "alpha", "select"
-PINS = "include", "exclude"
-
-
-class Finding(NamedTuple):
-    """`passed` is None if time ran out before the check."""
-
-    check: str
-    passed: bool | None
-    detail: str = ""
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Verification(Summary):
-    """`caveats` says how the result departs from the instance, and what could not be checked."""
-
-    findings: list[Finding]
-    caveats: list[str]
-
-    @property
-    def verified(self) -> bool:
-        return all(finding.passed for finding in self.findings)
-
-    @property
-    def stopped(self) -> bool:
-        """Whether nothing failed, but time ran out."""
-        return {finding.passed for finding in self.findings} - {True} == {None}
-
-    def __bool__(self) -> bool:
-        return self.verified
-
-    @property
-    def verdict(self) -> str:
-        failed = [f"{f.check}: {f.detail or 'no'}" for f in self.findings if not f.passed]
-        sentences = [text[0].upper() + text[1:] + "." for text in failed + self.caveats]
-        return " ".join(["Verified." if self.verified else "NOT verified.", *sentences])
-
-    def parts(self) -> Iterator[Part]:
-        yield self.verdict
-        yield Titled("Checks", pd.DataFrame(self.findings))
-
-    def facts(self) -> dict[str, Any]:
-        return self.fields("verified", "verdict", "caveats", "findings")
 
 
 def verify(
     problem: Problem,
-    saved: Result | Saved,
+    saved: Result | Lottery | Saved,
     *,
     time_limit: float | None = None,
     overrides: bool = False,
 ) -> Verification:
-    """Replay a saved result, and the rounds before it, and recompute every field.
+    """Replay a saved result with its earlier rounds, a lottery or a draw; recompute every field.
 
     With `overrides`, it may have used the alpha or select that it says the command line gave.
     """
-    saved = read_result(saved.to_dict() if isinstance(saved, Result) else saved)
-    replay = Replay(Limits(time_limit))
+    data, name = read_json(saved.to_dict() if isinstance(saved, Result | Lottery) else saved)
+    replay: Examination
+    if has_lottery(data):
+        replay = LotteryReplay(Limits(time_limit))
+        run = partial(replay.run, problem, as_lottery(data, name), data.get("lottery") and data)
+    else:
+        replay = Replay(Limits(time_limit))
+        run = partial(replay.run, problem, as_result(data, name), overrides)
     try:
-        replay.run(problem, saved, overrides)
+        run()
     except StoppedError:
         replay.note("optimal", None, "it could not be checked in time")
     except InputError as error:
         replay.note("known ids", False, error.faults[0].cause)
-    return Verification(replay.findings, list(dict.fromkeys(replay.caveats)))
+    return replay.verification
 
 
-class Replay:
-    def __init__(self, limits: Limits) -> None:
-        self.limits, self.prefix = limits, ""
-        self.findings: list[Finding] = []
-        self.caveats: list[str] = []
-
-    def note(self, check: str, passed: bool | None, detail: str = "") -> None:
-        self.findings.append(Finding(self.prefix + check, passed, detail))
-
-    def differences(self, check: str, names: Collection[str]) -> None:
-        self.note(check, not names, f"these differ: {some(sorted(names), 12)}" if names else "")
-
+class Replay(Examination):
     def run(self, instance: Problem, saved: dict[str, Any], overrides: bool) -> None:
         """Each round's pins come from the instance and the round before, never from the file."""
         first = [*saved["rounds"], saved][0]
         drawn = as_drawn(instance, first) if first["format"] == 1 else instance
         offers: Any = None
         withdrawn: list[str] = []
-        pinned_by_caller = not _differing(_settings(instance), saved["settings"]) & set(PINS)
+        pinned_by_caller = not differing_keys(settings_of(instance), saved["settings"]) & set(PINS)
         for number, earlier in enumerate(() if pinned_by_caller else saved["rounds"], 1):
             self.prefix = f"round {number}: "
             problem = self._overridden(drawn, earlier, OVERRIDABLE)
@@ -133,7 +88,7 @@ class Replay:
         self._figures(result, best, saved)
 
     def _overridden(self, problem: Problem, saved: dict[str, Any], keys: Collection) -> Problem:
-        theirs, ours = saved["settings"], _settings(problem)
+        theirs, ours = saved["settings"], settings_of(problem)
         changes = {
             key: theirs[key] for key in sorted(keys) if theirs.get(key, ours[key]) != ours[key]
         }
@@ -175,14 +130,9 @@ class Replay:
 
     def _decision(self, problem: Problem, saved: dict[str, Any]) -> tuple[Result, Result | None]:
         """Check a round's inputs and list. Gives the list, and what solving again gives."""
-        same_inputs = inputs_hash(problem) == saved["inputs_sha256"]
-        self.note(
-            "same inputs",
-            same_inputs,
-            "the ids and the columns in use" + " differ" * (not same_inputs),
-        )
+        self.inputs(problem, saved)
         seeds = {saved["seed"], saved["settings"].get("seed", saved["seed"]), problem.seed}
-        differing = _differing(_settings(problem), saved["settings"]) - {"seed"}
+        differing = differing_keys(settings_of(problem), saved["settings"]) - {"seed"}
         self.differences("same settings", differing | ({"seed"} if len(seeds) > 1 else set()))
         result = Result(problem, saved_selection(problem, saved), "given")
         self.note("no id repeated", len(result.selected) == len(saved["selected"]))
@@ -223,18 +173,6 @@ class Replay:
         self.differences("figures as recorded", [k for k, v in verdicts.items() if v is False])
         if unchecked := [name for name, agrees in verdicts.items() if agrees is None]:
             self.caveats.append(f"these could not be checked: {some(unchecked, 12)}")
-
-
-def _settings(problem: Problem) -> dict[str, Any]:
-    return plain(as_keys(problem.settings))
-
-
-def _differing(one: dict[str, Any], other: dict[str, Any]) -> set[str]:
-    def value(settings: dict[str, Any], key: str) -> Any:
-        ids = settings.get(key)
-        return set(map(str, ids)) if key in PINS and isinstance(ids, list) else ids
-
-    return {key for key in one.keys() | other.keys() if value(one, key) != value(other, key)}
 
 
 def _shortfall(result: Result, best: Result) -> str:

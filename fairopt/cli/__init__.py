@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from fairopt.cli import decide, defend, prepare, study
+from fairopt.cli import chance, decide, defend, prepare, study
 from fairopt.cli.shared import MISHAP, command
 
 app = typer.Typer(
@@ -19,8 +19,9 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-for function in (*prepare.COMMANDS, *decide.COMMANDS, *defend.COMMANDS, *study.COMMANDS):
-    app.command()(command(function))
+for group in (prepare, decide, chance, defend, study):
+    for function in group.COMMANDS:
+        app.command()(command(function))
 
 
 def _version(wanted: bool) -> None:

@@ -8,6 +8,7 @@ import typer
 import fairopt
 from fairopt.cli.shared import (
     FAILED,
+    PAGES,
     PLOTS,
     TABLES,
     Alpha,
@@ -16,9 +17,12 @@ from fairopt.cli.shared import (
     Keep,
     Out,
     Plot,
+    Samples,
     Seconds,
     Select,
+    StandardError,
     draw,
+    errors,
     load,
     present,
     wrote,
@@ -94,7 +98,7 @@ def audit(
 
 def verify(
     instance: Instance,
-    result: Annotated[Path, typer.Argument(metavar="RESULT", help="From fairopt solve --json.")],
+    result: Annotated[Path, typer.Argument(metavar="RESULT", help="The JSON of solve or lottery.")],
     time_limit: Annotated[
         float | None, typer.Option(min=0, help="The most seconds in all.")
     ] = None,
@@ -120,6 +124,9 @@ def report(
     out: Annotated[Path | None, typer.Option(help="The same as FILE.")] = None,
     time_limit: Seconds = 20,
     names: Annotated[bool, typer.Option("--names", help="List individuals by id.")] = False,
+    lottery: Annotated[bool, typer.Option("--lottery", help="Present the lottery.")] = False,
+    se: StandardError = None,
+    samples: Samples = None,
     title: Annotated[str | None, typer.Option(help="Default: from the instance's name.")] = None,
     keep: Keep = None,
     alpha: Alpha = None,
@@ -132,11 +139,15 @@ def report(
       fairopt report talk.yaml report.html
     """
     path = file or out or Path(instance.stem + ".html")
-    problem = load(instance, alpha=alpha, select=select)
-    wrote(
-        fairopt.report(problem, path, names=names, title=title, keep=keep, time_limit=time_limit),
-        as_json,
-    )
+    subject = load(instance, {PAGES: path}, [keep, samples], alpha=alpha, select=select)
+    if lottery and (keep or se or samples):
+        raise InputError("--lottery goes with none of --keep, --se and --samples")
+    if se or samples:
+        subject = fairopt.stability(subject, keep=keep, **errors(subject, se, samples))
+    elif lottery:
+        subject = fairopt.lottery(subject)
+    fairopt.report(subject, path, names=names, title=title, keep=keep, time_limit=time_limit)
+    wrote(path, as_json)
 
 
 COMMANDS = explain, audit, verify, report

@@ -16,6 +16,7 @@ from fairopt.errors import InfeasibleError, InputError, StoppedError
 
 FAILED, BAD_INPUT, INFEASIBLE, STOPPED, MISHAP = 1, 2, 3, 4, 5
 PLOTS = ".png", ".svg", ".pdf"
+PAGES = ".html", ".htm"
 TABLES = ".csv", ".tsv", ".xlsx"
 
 Instance = Annotated[Path, typer.Argument(metavar="INSTANCE", help="The instance's YAML file.")]
@@ -26,6 +27,11 @@ Out = Annotated[Path | None, typer.Option(help="Write a table to this .csv, .tsv
 Plot = Annotated[Path | None, typer.Option(help="Draw it in this .png, .svg or .pdf file.")]
 Keep = Annotated[Path | None, typer.Option(help="A saved result: the round to speak of.")]
 Seconds = Annotated[float | None, typer.Option(min=0, help="The most seconds for one solve.")]
+StandardError = Annotated[
+    str | None, typer.Option("--se", help="The benefits' standard error: a column, or a number.")
+]
+Samples = Annotated[Path | None, typer.Option(help="A table: the ids, and a column a sample.")]
+Draws = Annotated[int, typer.Option(help="With --se: how many samples.")]
 
 
 def command(function: Callable[..., None]) -> Callable[..., None]:
@@ -100,6 +106,16 @@ def load(
         if output:
             check_output(output, suffixes, [*problem.table.files, *filter(None, also)])
     return problem
+
+
+def errors(problem: Any, se: str | None, samples: Path | None) -> dict[str, Any]:
+    """The keywords of `stability`, from their options."""
+    given: Any = se
+    if se is not None and not problem.table.has(se):
+        with suppress(ValueError):
+            given = float(se)
+    table = samples and fairopt.read_table(samples, columns=[problem.ids.name])
+    return {"se": given, "samples": table}
 
 
 def draw(result: Any, plot: Path | None) -> None:

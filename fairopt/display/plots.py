@@ -13,10 +13,12 @@ from matplotlib.ticker import PercentFormatter
 
 from fairopt.analyses.audit import Audit
 from fairopt.analyses.frontier import Frontier
+from fairopt.analyses.lottery import Lottery
 from fairopt.analyses.path import AlphaPath
 from fairopt.analyses.policies import SideBySide
 from fairopt.analyses.price import Change, Price
 from fairopt.analyses.scenarios import PARITIES, Scenarios
+from fairopt.analyses.stability import Stability
 from fairopt.analyses.two_groups import TwoGroups
 from fairopt.errors import InputError
 from fairopt.files.disk import replacing
@@ -38,7 +40,7 @@ SIZE = 7.5, 4.2
 
 
 def plot(result: Any, ax: Any = None) -> Any:
-    """Plot a Result, a price, an audit, an alpha path, a frontier, policies or TwoGroups."""
+    """Plot a Result, or that of any analysis which has a picture."""
     if ax is None:
         import matplotlib.pyplot as plt
 
@@ -270,6 +272,31 @@ def _policies(policies: SideBySide, ax: Any) -> None:
     _rows(ax, list(map(_label, shown)))
     ax.margins(x=0.08)
     _legend(ax, bars)
+
+
+def _against_merit(result: Result, shares: np.ndarray, title: str, ax: Any) -> None:
+    """A share for each person, against their rank."""
+    groups, order = result.problem.main_groups, result.in_order(result.problem.competing)
+    handles = []
+    for i, group in enumerate(_largest(groups, title, ax, MOST_LINES)):
+        ranks = np.flatnonzero(groups.codes[order] == group)
+        ranks = ranks[:: len(ranks) // (2 * MOST_DOTS) + 1]
+        style = {"color": COLOURS[i % 6], "markersize": 3.5, "label": _label(groups.text[group])}
+        handles += ax.plot(ranks + 1, shares[order[ranks]], "os^Dv"[i % 5], alpha=0.75, **style)
+    ax.set(xlabel="Rank on merit", ylim=(-0.04, 1.04))
+    ax.yaxis.set_major_formatter(PercentFormatter(1))
+    _legend(ax, handles)
+
+
+@_draw.register
+def _lottery(lottery: Lottery, ax: Any) -> None:
+    _against_merit(lottery.best, lottery.person_chances, "Chance of a place", ax)
+
+
+@_draw.register
+def _stability(stability: Stability, ax: Any) -> None:
+    shares = stability.table.share_selected.to_numpy()
+    _against_merit(stability.result, shares, "Share of the samples that give a place", ax)
 
 
 def _curves(model: TwoGroups, metric: str, max_alpha: float, colour: str, ax: Any) -> None:

@@ -8,7 +8,6 @@ import math
 import os
 from concurrent.futures import Executor
 from contextlib import suppress
-from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
@@ -18,9 +17,11 @@ from fairopt.analyses.audit import audit
 from fairopt.analyses.batch import POINT_SECONDS, spread
 from fairopt.analyses.frontier import frontier
 from fairopt.analyses.implied import implied_alpha
+from fairopt.analyses.lottery import Lottery
 from fairopt.analyses.path import alpha_path
 from fairopt.analyses.price import price_of
 from fairopt.analyses.rounds import Kept, first_round, in_force
+from fairopt.analyses.stability import Stability
 from fairopt.display import words
 from fairopt.display.plots import HEADLINE_RATES, figure
 from fairopt.display.tables import columns_of, share
@@ -37,7 +38,7 @@ from fairopt.summary import cell, count, listing, plain, spaced, visible
 
 @remembering()
 def report(
-    problem: Problem | Result,
+    problem: Problem | Result | Stability | Lottery,
     path: str | os.PathLike,
     *,
     names: bool = False,
@@ -49,17 +50,35 @@ def report(
 ) -> Path:
     """Write the report on `solve(problem)`, on a Result, or on the saved `keep`, to `path`.
 
+    A `Stability` adds its section to the report on its list, and a `Lottery` has its own report.
     It names people only with `names`. `time_limit` applies to each point of its charts.
     """
-    path = Path(path)
-    shared: dict[str, Any] = {"executor": executor, "progress": progress, "time_limit": time_limit}
-    inputs = (problem.problem if isinstance(problem, Result) else problem).table.files
-    check_output(path, (".html", ".htm"), inputs)
-    result = in_force(problem, keep)
+    path, stability = Path(path), problem if isinstance(problem, Stability) else None
+    subject = problem.result if isinstance(problem, Stability) else problem
+    given = subject if isinstance(subject, Problem) else subject.problem
+    check_output(path, (".html", ".htm"), given.table.files)
+    facts: dict[str, Any]
+    if isinstance(subject, Lottery):
+        page, facts = "lottery.html", {"problem": given, "lottery": subject}
+    else:
+        shared = {"executor": executor, "progress": progress, "time_limit": time_limit}
+        page, facts = "report.html", _facts(in_force(subject, keep), shared)
+    file, today = _instance(given), datetime.date.today()
+    title = title or "Selection report" + (f": {spaced(Path(file).stem)}" if file else "")
+    facts |= {"title": title, "date": today, "file": file, "names": names, "stability": stability}
+    text = _template(page).render(facts, record=_record(facts["problem"], names))
+    with replacing(path) as draft:
+        draft.write_text(text, encoding="utf-8")
+    return path
+
+
+def _facts(result: Result, shared: dict[str, Any]) -> dict[str, Any]:
     problem = result.problem
     facts: dict[str, Any] = {"problem": problem, "result": result, "audit": audit(problem, result)}
     without = [problem.without(rule) for rule in problem.side_rules]
-    facts["rules"] = words.rules(result, spread(optimum, without, executor, progress))
+    facts["rules"] = words.rules(
+        result, spread(optimum, without, shared["executor"], shared["progress"])
+    )
     if problem.parity:
         price = facts["price"] = price_of(result)
         facts["first"] = (first := first_round(result)) and price_of(first)
@@ -69,13 +88,7 @@ def report(
         facts["path"] = alpha_path(problem, max_alpha=_reach(problem), points=16, **shared)
         if problem.parity and not free.side_rules:
             facts["implied"] = implied_alpha(problem)
-    file, today = _instance(problem), datetime.date.today()
-    title = title or "Selection report" + (f": {spaced(Path(file).stem)}" if file else "")
-    heading = {"title": title, "date": today, "file": file}
-    page = _template().render(facts | heading, names=names, record=_record(problem, names))
-    with replacing(path) as draft:
-        draft.write_text(page, encoding="utf-8")
-    return path
+    return facts
 
 
 def _reach(problem: Problem) -> float:
@@ -105,10 +118,15 @@ def _image(result: Any) -> str:
     return "data:image/png;base64," + base64.b64encode(drawing.getvalue()).decode()
 
 
-def _template() -> jinja2.Template:
-    environment = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
+def _template(name: str) -> jinja2.Template:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("fairopt", "display"),
+        autoescape=True,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
     environment.filters |= {"cell": cell, "people": count, "share": share, "visible": visible}
     environment.filters |= {"columns": columns_of, "image": _image, "whole": "{:,}".format}
     environment.filters |= {"spaced": spaced, "listing": listing}
     environment.globals |= {"headline_rates": HEADLINE_RATES, "words": words, "spaced": spaced}
-    return environment.from_string(files(__package__).joinpath("report.html").read_text("utf-8"))
+    return environment.get_template(name)

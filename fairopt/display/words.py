@@ -64,12 +64,12 @@ def rules(result: Result, without: list[Result]) -> pd.DataFrame:
         within_gap = result.gap and change.share_of_gain <= GAP
         binds = problem.objective.compare(free.selection, result.selection) > 0 and not within_gap
         rows.append(
-            (_stated(rule), _reached(rule, result), binds, cost(change) if binds else "nothing")
+            (stated(rule), _reached(rule, result), binds, cost(change) if binds else "nothing")
         )
     return pd.DataFrame(rows, columns=["rule", "reached", "binds", "cost"])
 
 
-def _stated(rule: Rule) -> str:
+def stated(rule: Rule) -> str:
     """Its words, after the name that the user gave it, if any."""
     sentence = f"{rule.name}: {rule.words}." if rule.has_own_name else f"{rule.words}."
     return sentence[0].upper() + sentence[1:]

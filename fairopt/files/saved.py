@@ -31,14 +31,22 @@ FIELDS: dict[str, Any] = {
 }
 
 
+def read_json(source: Saved) -> tuple[Any, str]:
+    """What was saved, and what to call it."""
+    if isinstance(source, dict):
+        return source, "the saved result"
+    try:
+        return json.loads(read_text(Path(source), MOST_BYTES)), str(source)
+    except (json.JSONDecodeError, RecursionError) as error:
+        raise InputError(f"{source} is not the JSON of fairopt solve --json: {error}") from None
+
+
 def read_result(source: Saved) -> dict[str, Any]:
     """A saved result from its file, or from `Result.to_dict()`, with the keys of today's format."""
-    saved, name = source, "the saved result"
-    if not isinstance(source, dict):
-        try:
-            saved, name = json.loads(read_text(Path(source), MOST_BYTES)), str(source)
-        except (json.JSONDecodeError, RecursionError) as error:
-            raise InputError(f"{source} is not the JSON of fairopt solve --json: {error}") from None
+    return as_result(*read_json(source))
+
+
+def as_result(saved: Any, name: str) -> dict[str, Any]:
     if not isinstance(saved, dict) or "format" not in saved:
         raise InputError(f"{name} is not a result from fairopt solve --json")
     if saved["format"] == 1 and isinstance(settings := saved.get("settings"), dict):

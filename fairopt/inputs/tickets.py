@@ -17,7 +17,7 @@ OFFER_WEIGHT = 1e-6  # of an offer's own ticket, which decides between a person'
 
 
 @dataclass(frozen=True, eq=False)
-class Lottery:
+class TieLottery:
     """A ticket is in [0, 1): the start of SHA-256 of "seed:id". The lower one wins.
 
     Call it for the tickets of choices. Choice j belongs to `ids[owner[j]]`, and is `offers[j]`.

@@ -46,18 +46,20 @@ class Objective(ABC):
     def log_size(self) -> Floats:
         """log |value|."""
 
-    @property
-    @abstractmethod
+    @cached_property
     def key(self) -> Floats:
         """A float that rises with the value, but for `noise`."""
+        key = self.log_size - (self._log_range[0] - 1)
+        return frozen(np.copysign(np.maximum(key, 0, out=key), self.sign, out=key))
 
     @property
     def noise(self) -> float:
         """The most by which rounding can part two keys."""
         return 0.0
 
-    @abstractmethod
-    def values(self, choices: Ints | Mask | slice = ALL, log_unit: float = 0) -> Floats: ...
+    def values(self, choices: Ints | Mask | slice = ALL, log_unit: float = 0) -> Floats:
+        with np.errstate(over="ignore"):
+            return np.copysign(np.exp(self.log_size[choices] - log_unit), self.sign[choices])
 
     @abstractmethod
     def exact_value(self, choice: int) -> Decimal: ...
@@ -177,6 +179,31 @@ class Linear(Objective):
 
 
 @dataclass(frozen=True, eq=False)
+class Weighted(Objective):
+    """Σ weight · benefit · x. The weights are given as logarithms, so they may span any range."""
+
+    benefit: Floats
+    log_weight: Floats
+
+    @cached_property
+    def sign(self) -> Floats:
+        return frozen(np.sign(self.benefit) * (self.log_weight > -np.inf))
+
+    @cached_property
+    def log_size(self) -> Floats:
+        with np.errstate(divide="ignore"):
+            return frozen(np.log(abs(self.benefit)) + self.log_weight)
+
+    def exact_value(self, choice: int) -> Decimal:
+        return VALUE.multiply(VALUE.exp(Decimal(self.log_size[choice])), int(self.sign[choice]))
+
+    def _compare_exactly(self, one: Mask, other: Mask) -> int:
+        differ = np.flatnonzero((one != other) & (self.sign != 0))
+        log_unit = self.log_size[differ].max(initial=-np.inf)
+        return int(np.sign(math.fsum(self.values(differ, log_unit) * np.where(one[differ], 1, -1))))
+
+
+@dataclass(frozen=True, eq=False)
 class Welfare(Objective):
     """A value is the worth of the utility with a choice, less that of the utility without it."""
 
@@ -192,11 +219,6 @@ class Welfare(Objective):
     @cached_property
     def sign(self) -> Floats:
         return frozen(np.sign(self.utilities.benefit))
-
-    @cached_property
-    def key(self) -> Floats:
-        key = self.log_size - (self._log_range[0] - 1)
-        return frozen(np.copysign(np.maximum(key, 0, out=key), self.sign, out=key))
 
     def _order_within_runs(self, choices: Ints, run: Ints) -> Floats:
         benefit = self.utilities.benefit[choices]
@@ -224,10 +246,6 @@ class AlphaFair(Welfare):
     @cached_property
     def noise(self) -> float:
         return tuning.FLOAT_NOISE * (1 + max(map(abs, self._log_range)) + self.alpha)
-
-    def values(self, choices: Ints | Mask | slice = ALL, log_unit: float = 0) -> Floats:
-        with np.errstate(over="ignore"):
-            return np.copysign(np.exp(self.log_size[choices] - log_unit), self.sign[choices])
 
     def exact_value(self, choice: int) -> Decimal:
         before, after = self.utilities.ends(choice)

@@ -16,7 +16,7 @@ from fairopt.errors import Fault, Faults, InputError, some
 from fairopt.inputs.labels import Labels
 from fairopt.inputs.spec import LARGEST, NUMBER
 from fairopt.inputs.table import MOST_GROUPS, MOST_ROWS, Table
-from fairopt.inputs.tickets import Lottery
+from fairopt.inputs.tickets import TieLottery
 from fairopt.maths.choices import Choices, Utilities
 from fairopt.maths.numbers import EXACT, Floats, Ints, Mask, Numbers, decimal, frozen, marking
 from fairopt.maths.objective import Objective, welfare_objective
@@ -75,7 +75,7 @@ class Problem:
     utilities: Utilities
     rules: tuple[Rule, ...]
     objective: Objective
-    lottery: Lottery
+    lottery: TieLottery
 
     @showing_keys
     def __init__(self, /, candidates: Candidates, **keys: Unpack[Keys]) -> None:
@@ -317,6 +317,15 @@ class Problem:
             vars(other)["lottery"] = self.lottery
         if candidates is self.roster and keys.keys() <= RULE_KEYS:
             vars(other).update(utilities=self.utilities, objective=self.objective)
+        return other
+
+    def with_benefits(self, benefit: Floats) -> "Problem":
+        """The same people and rules, with another benefit for each choice."""
+        other = object.__new__(Problem)
+        kept = {k: v for k, v in vars(self).items() if k not in ("program", "favourites")}
+        utilities = Utilities(self.choices, frozen(benefit), self.utilities.base)
+        objective = welfare_objective(utilities, self.alpha)
+        vars(other).update(kept, utilities=utilities, objective=objective)
         return other
 
     def without(self, *rules: Rule) -> "Problem":

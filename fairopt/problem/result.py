@@ -18,7 +18,7 @@ from fairopt.rules.rule import Check
 from fairopt.rules.tally import Pick
 from fairopt.summary import Part, Summary, Titled, cell, count, plain
 
-Status = Literal["optimal", "stopped", "ranked", "given"]
+Status = Literal["optimal", "stopped", "ranked", "given", "drawn"]
 STATUSES = get_args(Status)
 
 
@@ -46,8 +46,8 @@ class Round(NamedTuple):
 class Result(Summary):
     """Who is selected, and what that achieves.
 
-    `status` is "optimal", "stopped" (before a proof), "ranked" (by greedy) or "given" (to audit).
-    `gap` bounds how far `gain` may lie below the optimum, as a share of `gain`.
+    `status` is "optimal", "stopped" (before a proof), "ranked" (by greedy), "given" (to audit) or
+    "drawn" (from a lottery). `gap` bounds how far `gain` may lie below the optimum, relative to it.
     """
 
     problem: Problem

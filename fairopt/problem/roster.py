@@ -12,7 +12,7 @@ from fairopt.inputs.formulas import Formula
 from fairopt.inputs.labels import Labels
 from fairopt.inputs.spec import LARGEST, several
 from fairopt.inputs.table import Table
-from fairopt.inputs.tickets import Lottery
+from fairopt.inputs.tickets import TieLottery
 from fairopt.inputs.where import in_words, matches, named
 from fairopt.maths.choices import Choices
 from fairopt.maths.numbers import Ints, Mask, frozen, marking, renumber
@@ -145,13 +145,13 @@ class Roster:
             return rows[np.argsort(person)], people, np.arange(len(rows))
         return rows, people, person
 
-    def lottery(self, settings: Settings) -> Lottery:
+    def lottery(self, settings: Settings) -> TieLottery:
         rows = (
             None
             if self.table.names_rows(settings.id)
             else self.source.view(decimal=settings.decimal)
         )
-        return Lottery(self.everyone, self.owner[self.rows], self.offers, rows, settings.seed)
+        return TieLottery(self.everyone, self.owner[self.rows], self.offers, rows, settings.seed)
 
     @cached_property
     def one_offer(self) -> Rows | None:

@@ -6,6 +6,8 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any
 
+import numpy as np
+
 from fairopt.problem.problem import Problem
 from fairopt.solving.optimize import Answer
 
@@ -27,9 +29,9 @@ def recalled(problem: Problem, gap: float, solve: Callable[[], Answer]) -> Answe
     """The answer that is kept for this problem, or else that of `solve`."""
     if (memory := _memory.get()) is None:
         return solve()
-    question = problem.roster, gap, dict(problem.settings)
+    question = problem.roster, gap, dict(problem.settings), problem.utilities.benefit
     for asked, answer in memory:
-        if asked == question:
+        if asked[:-1] == question[:-1] and np.array_equal(asked[-1], question[-1]):
             return answer
     if (answer := solve()).status == "optimal":
         memory.append((question, answer))

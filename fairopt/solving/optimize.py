@@ -31,8 +31,12 @@ def optimize(
     gap: float = tuning.GAP,
     reduce: bool = True,
     show: Callable[[Progress], None] | None = None,
+    ties: bool = True,
 ) -> Answer:
-    """A `StoppedError` means that HiGHS failed; a limit or Ctrl-C only changes the status."""
+    """A `StoppedError` means that HiGHS failed; a limit or Ctrl-C only changes the status.
+
+    Without `ties`, any selection within the gap will do, under rules of every kind.
+    """
     monitor = Monitor(program, limits or Limits(), show)
     try:
         domain = presolve(program.rows, program.choices)
@@ -40,7 +44,7 @@ def optimize(
         if reduce and not program.broken_rule(greedy):
             return Answer("optimal", Solution(greedy))
         monitor.bound_by(0, above=greedy.view)
-        solution = _search(program, domain, gap, reduce, monitor)
+        solution = _search(program, domain, gap, reduce, monitor, ties)
     except Stop as stop:
         return Answer(stop.reason, _incumbent(monitor))
     except KeyboardInterrupt:
@@ -53,18 +57,22 @@ def optimize(
 
 
 def _search(
-    program: BinaryProgram, domain: Domain, gap: float, reduce: bool, monitor: Monitor
+    program: BinaryProgram,
+    domain: Domain,
+    gap: float,
+    reduce: bool,
+    monitor: Monitor,
+    ties: bool,
 ) -> Solution | None:
     from fairopt.solving.levels.search import LevelSearch  # Pyomo takes long to import
 
     unweighted = all(tally.only_counts and tally.member is None for tally in program.tallies)
-    if unweighted or not program.objective.additive or _enumerable(domain):
+    if ties and (unweighted or not program.objective.additive or _enumerable(domain)):
         gap = 0
     # A user's own variables may be unbounded, and then no price on their rows bounds the gain.
     reduce &= not any(rows.link and rows.link.unknowns.variables for rows in program.rows)
-    return LevelSearch(
-        Subproblem(program, list(map(tightened, program.rows)), domain, gap, reduce, monitor)
-    ).run()
+    families = list(map(tightened, program.rows))
+    return LevelSearch(Subproblem(program, families, domain, gap, reduce, monitor, ties=ties)).run()
 
 
 def _enumerable(domain: Domain) -> bool:

@@ -69,6 +69,7 @@ class Subproblem:
     monitor: Monitor
     incumbent: Mask | None = None  # a worse solution may be left unfound
     start: Start | None = None
+    ties: bool = True  # whether they go to the lottery; if not, any selection within the gap does
 
     @property
     def objective(self) -> Objective:

@@ -12,21 +12,24 @@ import sys
 import tempfile
 import time
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 TESTS = Path(__file__).parents[1]
-PATHS = [str(TESTS), str(TESTS.parent / "models")]
+PATHS = [str(TESTS), str(TESTS.parent / "models"), str(TESTS.parent / "instances")]
 sys.path += PATHS
 
 import numpy as np  # noqa: E402
 import ordinary  # noqa: E402
 import pandas as pd  # noqa: E402
 from families import CLIFFS, MAIN, PARITY, instance  # noqa: E402
+from make_panel import panel  # noqa: E402
 from support import DATA, INSTANCES, TALK  # noqa: E402
 
 import fairopt  # noqa: E402
 
 PEER_LIMIT, OWN_LIMIT = 15, 15  # seconds
+PANEL_LIMIT = 120
 
 
 def timed(work):
@@ -279,8 +282,51 @@ def analyses():
     print(f"At 1e6, the audit of 20 rates is **{theirs / mine:.0f}x** MetricFrame's of three.")
 
 
+def panels():
+    row(
+        "Pool / seats", "The lowest chance", "Its seconds", "Whole leximin", "The peer", header=True
+    )
+    for pool, seats in ((300, 30), (1500, 100)):
+        (frame, keys), updates, start = panel(pool, seats), [], time.perf_counter()
+        problem = fairopt.Problem(frame, **keys)
+        found = fairopt.lottery(problem, time_limit=PANEL_LIMIT, progress=updates.append)
+        whole = shown(time.perf_counter() - start, found)
+        first = next(
+            (f"{u.seconds:.3g}" for u in updates if getattr(u, "settled", 0)), "not proven"
+        )
+        command = [sys.executable, Path(__file__).with_name("sortition.py"), str(pool), str(seats)]
+        environment, peer = (
+            os.environ | {"PYTHONPATH": os.pathsep.join(PATHS)},
+            f"over {PANEL_LIMIT}",
+        )
+        with suppress(subprocess.TimeoutExpired):
+            done = subprocess.run(
+                command, capture_output=True, env=environment, timeout=PANEL_LIMIT
+            )
+            peer = "{1:.5f} in {0:.3g}".format(*json.loads(done.stdout.splitlines()[-1]))
+        row(f"{pool} / {seats}", f"{found.chances.min():.5f}", first, whole, peer)
+
+
+def chances():
+    row("At alpha 1", "Measured", header=True)
+    for label, name, n, work in [
+        ("Lottery", "parity, budget", 2000, lambda p: fairopt.lottery(p, time_limit=60)),
+        ("Lottery", "parity", 10**5, lambda p: fairopt.lottery(p, time_limit=60)),
+        ("Stability, 200 draws", "parity", 10**5, lambda p: fairopt.stability(p, 0.05)),
+    ]:
+        frame, keys = instance(name, n)
+        fresh = partial(fairopt.Problem, frame, **keys | {"alpha": 1})
+        one, _ = timed(lambda fresh=fresh: fairopt.solve(fresh()))
+        seconds, found = timed(lambda fresh=fresh, work=work: work(fresh()))
+        row(
+            f"{label}: {name}, n = {n:,}",
+            f"{shown(seconds, found)}, **{seconds / one:.0f}** solves",
+        )
+
+
 SECTIONS = {
-    f.__name__: f for f in (scale, programmes, main_families, cliffs, others, commands, analyses)
+    f.__name__: f
+    for f in (scale, programmes, main_families, cliffs, others, commands, analyses, panels, chances)
 }
 
 if __name__ == "__main__":

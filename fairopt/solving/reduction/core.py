@@ -88,7 +88,10 @@ class CoreSearch:
                 self._search(core, outside, nodes)
                 nodes = min(2 * nodes, MOST_NODES)
                 self._widen(stalled=-math.inf < self.gain == gain)
-        return self.incumbent and self._drawn(self.incumbent)
+        if self.incumbent is None:
+            return None
+        selection = self._drawn(self.incumbent)
+        return Solution(selection, self.scaled.gap(selection, self.bound - self.gain), exact=False)
 
     def _rules_out(self, bound: float) -> bool:
         """Whether selections under this bound can be ignored. With no gap, a tie cannot."""
@@ -182,16 +185,17 @@ class CoreSearch:
         if self.scaled.cap_is_harmless(self.origin):
             self.sub.monitor.bound_by(bound * self.scaled.in_monitor_units, above=self.origin.view)
 
-    def _drawn(self, incumbent: Incumbent) -> Solution:
+    def _drawn(self, incumbent: Incumbent) -> Mask:
         """The same gain, with the lottery deciding among equals."""
+        if not self.sub.ties:
+            return incumbent.selection
         model, refinement = incumbent.model, Refinement(incumbent.model, self.sub.ranking)
         refinement.hold(refinement.terms.live, incumbent.x)
         settled = refinement.draw(briefly=True)
         assert settled is not None
-        selection = _best_of_twins(
+        return _best_of_twins(
             self.sub, self.sub.ranking.order(model.columns.choice), model.selection(settled.x)
         )
-        return Solution(selection, self.scaled.gap(selection, self.bound - self.gain), exact=False)
 
 
 def _best_of_twins(sub: Subproblem, choices: Ints, selection: Mask) -> Mask:

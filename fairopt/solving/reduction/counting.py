@@ -31,7 +31,7 @@ def suits_counting(sub: Subproblem) -> bool:
     count = cells(tallies(sub.families), free).max() + 1
     if count <= tuning.MANY_CELLS or len(free) > tuning.LONG_CELL * count:
         return True
-    return len(np.unique(sub.objective.key[free])) < len(free) / tuning.CELL_SIZE
+    return sub.ties and len(np.unique(sub.objective.key[free])) < len(free) / tuning.CELL_SIZE
 
 
 def solve_by_counts(sub: Subproblem) -> Solution | None:
@@ -50,6 +50,10 @@ def solve_by_counts(sub: Subproblem) -> Solution | None:
                 return None
             x, key = first, ordered.negated_key
             overstated = key[blocks.last_moved(x)] != key[blocks.first]
+            if not sub.ties:
+                selection = refinement.model.selection(x)
+                if (gap := _gap(sub, ordered, blocks, x, selection)) <= sub.gap:
+                    return Solution(selection, gap, exact=False)
         if not overstated.any():
             if (settled := refinement.settle()) is None:
                 return None
@@ -88,6 +92,16 @@ def _model(sub: Subproblem, ordered: SortedCells, blocks: Blocks, counts: Ints) 
     columns = ordered.columns(blocks, blocks.first, counts, sub.domain.taken)
     cell_counts = ordered.cell_counts(blocks, sub.domain.size)
     return ExactModel(sub.families, columns, sub.monitor, selection, cell_counts)
+
+
+def _gap(sub: Subproblem, ordered: SortedCells, blocks: Blocks, x: Floats, chosen: Mask) -> float:
+    """The most by which the model's optimum `x` overstates the gain, as a share of that gain."""
+    objective, first = sub.objective, ordered.choices[blocks.first]
+    log_unit = objective.log_size[first].max()
+    last = objective.values(ordered.choices[blocks.last_moved(x)], log_unit)
+    shortfall = abs(x) @ abs(objective.values(first, log_unit) - last) + tuning.BLUR
+    gain = abs(objective.gain(chosen, log_unit))
+    return float(shortfall) / gain if gain else np.inf
 
 
 def _overstated(sub: Subproblem, ordered: SortedCells, blocks: Blocks, x: Floats) -> Mask:

@@ -31,7 +31,7 @@ def solve_by_prices(sub: Subproblem) -> Solution | None:
     pricing = Pricing(sub)
     while (solution := pricing.solve()) and not pricing.scaled.cap_is_harmless(solution.selection):
         pricing.scaled.follow(solution.selection[pricing.choices])
-    if solution is None or not sub.gap:
+    if solution is None or not (sub.gap and sub.ties):
         return solution
     better = _with_dwarfs_decided(sub, solution.selection, pricing.scaled.log_unit)
     return solution if better is None else solution._replace(selection=better, unique=False)
