@@ -8,11 +8,12 @@ from typing import Any
 
 import numpy as np
 
+from fairopt.maths.numbers import Floats
 from fairopt.problem.problem import Problem
 from fairopt.solving.optimize import Answer
 
 MOST_REMEMBERED = 128
-_memory: ContextVar[deque[tuple[Any, Answer]] | None] = ContextVar("memory", default=None)
+_memory: ContextVar[deque[tuple[Any, Floats, Answer]] | None] = ContextVar("memory", default=None)
 
 
 @contextmanager
@@ -29,10 +30,10 @@ def recalled(problem: Problem, gap: float, solve: Callable[[], Answer]) -> Answe
     """The answer that is kept for this problem, or else that of `solve`."""
     if (memory := _memory.get()) is None:
         return solve()
-    question = problem.roster, gap, dict(problem.settings), problem.utilities.benefit
-    for asked, answer in memory:
-        if asked[:-1] == question[:-1] and np.array_equal(asked[-1], question[-1]):
+    question, benefit = (problem.roster, gap, dict(problem.settings)), problem.utilities.benefit
+    for asked, their_benefit, answer in memory:
+        if asked == question and np.array_equal(their_benefit, benefit):
             return answer
     if (answer := solve()).status == "optimal":
-        memory.append((question, answer))
+        memory.append((question, benefit, answer))
     return answer

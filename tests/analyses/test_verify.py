@@ -66,6 +66,16 @@ def forgeries(value, path=()):
         )
 
 
+def test_a_stored_draw_still_verifies_and_no_forgery_of_it_passes_in_silence():
+    problem = fairopt.load(ROOT / "tests" / "stored" / "unnamed.yaml")
+    saved = json.loads((ROOT / "tests" / "stored" / "draws" / "unnamed.json").read_text())
+    assert (honest := fairopt.verify(problem, saved))
+    for path, forged in forgeries(saved):
+        with suppress(fairopt.InputError):
+            found = fairopt.verify(problem, forged)
+            assert not found or found.verdict != honest.verdict or "versions" in path, path
+
+
 def test_no_forged_field_passes_in_silence(run, write):
     instance = ROOT / "tests" / "stored" / "format1.yaml"
     first = write("first.json", run("solve", instance, "--json", "--alpha", "0").stdout)

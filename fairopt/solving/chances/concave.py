@@ -44,6 +44,7 @@ class ConcaveSearch(ColumnGeneration):
         self.columns = np.zeros((1, 0))
         self.bound: Bound | None = None
         self.smoothing = Smoothing(problem, kinds)
+        self._log_scale = math.inf  # of the modest gain, in which giants do not hide the rest
 
     def _search(self) -> bool:
         stalls, left = 0, math.inf  # what is left to prove, as a share of a modest gain
@@ -55,9 +56,9 @@ class ConcaveSearch(ColumnGeneration):
                 smooth
                 and (target := self.smoothing.benefits(self.mixture, self.benefits)) is not None
             ):
-                self._bound_at(target, min(left, self.smoothing.excess) / 5)
-                self.smoothing.excess = self._share(self._last)
-            chosen = self._bound_at(self.benefits, left / 5)
+                _, log_excess = self._bound_at(target, min(left, self.smoothing.excess) / 5)
+                self.smoothing.excess = self._share(log_excess)
+            chosen, _ = self._bound_at(self.benefits, left / 5)
             if (left := self._measure()) <= tuning.GAP:
                 return True
             self.tick()
@@ -81,17 +82,17 @@ class ConcaveSearch(ColumnGeneration):
                 logs = np.where(logs > -np.inf, logs, least)
         return -self.alpha * logs
 
-    def _bound_at(self, benefits: Floats, gap: float) -> Ints:
-        """Bound every lottery by the tangent at some benefits; gives the best list on it."""
+    def _bound_at(self, benefits: Floats, gap: float) -> tuple[Ints, float]:
+        """Bound all lotteries by the tangent at some benefits; gives its best list and excess."""
         log_slopes = self._log_slopes(benefits)
         chosen, log_slack = self.price(log_slopes, gap)
         self.smoothing.note(chosen)
         change = self.kinds.sizes * (self.kinds.benefits(chosen) - benefits)
-        self._last = _log_sum(np.append(change, 1), np.append(log_slopes, log_slack))
-        bound = Bound(benefits.copy(), self._last)
+        log_excess = _log_sum(np.append(change, 1), np.append(log_slopes, log_slack))
+        bound = Bound(benefits.copy(), log_excess)
         if self.bound is None or self._log_gap(bound) < self._log_gap(self.bound):
             self.bound = bound
-        return chosen
+        return chosen, log_excess
 
     def _rises(self, low: Floats, high: Floats) -> tuple[Floats, Floats]:
         """What each kind gains between two benefits, as a factor and a logarithm."""
