@@ -310,7 +310,7 @@ def panels():
 def chances():
     row("At alpha 1", "Measured", header=True)
     for label, name, n, work in [
-        ("Lottery", "parity, budget", 2000, lambda p: fairopt.lottery(p, time_limit=60)),
+        ("Lottery", "parity, budget", 2000, lambda p: fairopt.lottery(p, time_limit=180)),
         ("Lottery", "parity", 10**5, lambda p: fairopt.lottery(p, time_limit=60)),
         ("Stability, 200 draws", "parity", 10**5, lambda p: fairopt.stability(p, 0.05)),
     ]:

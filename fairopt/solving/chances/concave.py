@@ -56,7 +56,9 @@ class ConcaveSearch(ColumnGeneration):
                 smooth
                 and (target := self.smoothing.benefits(self.mixture, self.benefits)) is not None
             ):
-                _, log_excess = self._bound_at(target, min(left, self.smoothing.excess) / 5)
+                _, log_excess = self._bound_at(
+                    target, min(left, max(self.smoothing.excess, tuning.GAP)) / 5
+                )
                 self.smoothing.excess = self._share(log_excess)
             chosen, _ = self._bound_at(self.benefits, left / 5)
             if (left := self._measure()) <= tuning.GAP:

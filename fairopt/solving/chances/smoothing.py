@@ -38,7 +38,7 @@ class Smoothing:
         self.tallies = [tally for tally in problem.program.tallies if tally.coarse]
         self.benefit, self.base = np.append(kinds.benefit, 0), kinds.base[kinds.of]
         self.totals: list[Floats] = []  # of each list that was found
-        self.excess = math.inf
+        self.excess, self._known = math.inf, 0
         self._prices: Floats | None = None
         self._unit = 1.0  # the utility at which the slope of worth is taken as 1
 
@@ -47,8 +47,11 @@ class Smoothing:
 
     def benefits(self, mixture: Mixture, expected: Floats) -> Floats | None:
         """Those of each kind; None if no better guess is needed, or if floats cannot give one."""
-        if self.excess < tuning.GAP / 4 or len(self.totals[0]) > tuning.FEW_PARTS:
+        # A guess that met its bound is tried again only once the known lists have doubled.
+        done = self.excess < tuning.GAP / 4 and len(self.totals) < 2 * self._known
+        if done or len(self.totals[0]) > tuning.FEW_PARTS:
             return None
+        self._known = len(self.totals)
         try:
             with np.errstate(over="raise", invalid="raise", divide="ignore"):
                 if self._prices is None or self.excess > 100 * tuning.GAP:
