@@ -32,7 +32,8 @@ def read_text(path: Path, most: int) -> str:
     if not (data := read_bytes(path, most)):
         raise InputError(f"{path} is empty")
     text = UnicodeDammit(data, user_encodings=["utf-8", "cp1252"])
-    if text.original_encoding not in ENCODINGS or text.unicode_markup is None:
+    whole = text.original_encoding in ENCODINGS and not text.contains_replacement_characters
+    if not whole or text.unicode_markup is None:
         raise InputError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252")
     return text.unicode_markup
 
