@@ -101,6 +101,7 @@ DIGIT_RANGE = 15.0  # a term whose log is this far below the largest has no lead
 # Tuning: the search over parity levels.
 
 THIN_INTERVAL = 24  # people; an interval that loosens its rows by more is halved without a MIP
+THIN_FOR_COUNTS = 4  # the same where rules only count, and an LP is far cheaper than a MIP
 QUICK_GAP = 1e-3  # of the solves at a fixed level that find a first incumbent
 LATTICE_DENOMINATORS = 6, 60  # the largest, for the slopes along which HiGHS may branch
 

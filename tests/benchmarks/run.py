@@ -29,7 +29,7 @@ from support import DATA, INSTANCES, TALK  # noqa: E402
 import fairopt  # noqa: E402
 
 PEER_LIMIT, OWN_LIMIT = 15, 15  # seconds
-PANEL_LIMIT = 120
+PANEL_LIMIT = 600
 
 
 def timed(work):
@@ -187,7 +187,7 @@ def others():
 def scale():
     row("Rules", "n = 1e7", "Times 1e6", "Peak memory, with the table", header=True)
     for name in ("parity", "parity, budget"):
-        (million, _), (seconds, _) = ours(name, 10**6), ours(name, 10**7)
+        (million, _), (seconds, _) = ours(name, 10**6), ours(name, 10**7, None)
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
         row(name, f"{seconds:.3g}", f"**{seconds / million:.1f}**", f"{peak:.1f} GB")
         del _

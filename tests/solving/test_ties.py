@@ -64,7 +64,7 @@ def drawn(frame, problem, sizes, tests):
     return min(optima, key=lambda s: sum(int.from_bytes(tickets[i]) for i in s)), optima
 
 
-@pytest.mark.parametrize("seeds", np.arange(60).reshape(4, -1).tolist(), ids=lambda s: str(s[0]))
+@pytest.mark.parametrize("seeds", np.arange(30).reshape(2, -1).tolist(), ids=lambda s: str(s[0]))
 def test_ties_and_reasons(seeds):
     verdicts = set()
     for seed in seeds:

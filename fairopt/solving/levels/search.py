@@ -104,7 +104,7 @@ class LevelSearch:
                 self._try_fixed_levels(box, near, tuning.QUICK_GAP * bool(self.root.gap))
             loose = {b: looseness(b, box.get(b, ANY_LEVEL), near.selection) for b in self.moving}
             band = max(loose, key=loose.__getitem__)
-            if loose[band] <= tuning.THIN_INTERVAL:
+            if loose[band] <= (tuning.THIN_FOR_COUNTS if self.by_counts else tuning.THIN_INTERVAL):
                 self._branch_on_breaches(box, near)
                 continue
             interval = box.get(band, ANY_LEVEL)
