@@ -75,7 +75,8 @@ class ColumnGeneration(ABC):
         objective = Weighted(self.kinds.benefit, log_weight[self.kinds.of_choice])
         program = replace(self.problem.program, objective=objective, tickets=evenly)
         gap = float(np.clip(gap, *tuning.PRICING_GAPS))
-        status, solution = optimize(program, self.limits, gap, ties=False)
+        show = (lambda _: self.tick()) if self._show else None
+        status, solution = optimize(program, self.limits, gap, show=show, ties=False)
         if solution is None or status not in ("optimal", "unproven"):
             raise Stop("interrupted")
         chosen = np.flatnonzero(solution.selection)
