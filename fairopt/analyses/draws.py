@@ -8,6 +8,7 @@ from typing import Any
 
 from fairopt.errors import InputError
 from fairopt.files.saved import saved_selection
+from fairopt.inputs.tickets import tickets_of
 from fairopt.maths.numbers import Mask
 from fairopt.problem.problem import Problem
 from fairopt.problem.result import Result
@@ -39,10 +40,6 @@ def fingerprint(saved: dict[str, Any]) -> str:
     return hashlib.sha256(text.encode()).hexdigest()
 
 
-def ticket(text: str) -> float:
-    return int.from_bytes(hashlib.sha256(text.encode()).digest()[:8]) / 2**64
-
-
 def outcomes(saved: dict[str, Any], number: int) -> dict[str, str | None]:
     """The ids on one of the lists, each with its offer if there are offers."""
     parts = saved["on_every_list"], saved["lists"][number]["others"]
@@ -56,9 +53,12 @@ def selection(problem: Problem, chosen: dict[str, str | None]) -> Mask:
 def draw(problem: Problem, saved: dict[str, Any], seed: int | str) -> Draw:
     if not isinstance(seed, int | str) or not (seed := str(seed).strip()):
         raise InputError("the seed of a draw must be a whole number or some text")
-    ends, point = list(accumulate(entry["chance"] for entry in saved["lists"])), ticket(seed)
+    ends, point = (
+        list(accumulate(entry["chance"] for entry in saved["lists"])),
+        tickets_of([seed])[0],
+    )
     chosen = outcomes(saved, sum(end <= point for end in ends[:-1]))
     for ids in saved["alike"]:
-        by_ticket = sorted(ids, key=lambda i: ticket(f"{seed}:{i}"))
+        by_ticket = [ids[k] for k in tickets_of(f"{seed}:{i}" for i in ids).argsort(kind="stable")]
         chosen |= {new: chosen.pop(old) for old, new in zip(ids, by_ticket) if old in chosen}
     return Draw(problem, selection(problem, chosen), "drawn", lottery=saved, draw_seed=seed)

@@ -6,10 +6,13 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from fairopt.errors import some
+from fairopt.errors import InfeasibleError, StoppedError, some
 from fairopt.problem.problem import Problem
 from fairopt.problem.record import as_keys, inputs_hash
+from fairopt.problem.result import Result
+from fairopt.rules.custom import CustomRule
 from fairopt.solving.monitor import Limits
+from fairopt.solving.solve import optimum
 from fairopt.summary import Part, Summary, Titled, plain
 
 PINS = "include", "exclude"
@@ -43,9 +46,12 @@ class Verification(Summary):
         return self.verified
 
     @property
+    def failures(self) -> list[str]:
+        return [f"{f.check}: {f.detail or 'no'}" for f in self.findings if not f.passed]
+
+    @property
     def verdict(self) -> str:
-        failed = [f"{f.check}: {f.detail or 'no'}" for f in self.findings if not f.passed]
-        sentences = [text[0].upper() + text[1:] + "." for text in failed + self.caveats]
+        sentences = [text[0].upper() + text[1:] + "." for text in self.failures + self.caveats]
         return " ".join(["Verified." if self.verified else "NOT verified.", *sentences])
 
     def parts(self) -> Iterator[Part]:
@@ -73,6 +79,19 @@ class Examination:
     def inputs(self, problem: Problem, saved: dict[str, Any]) -> None:
         same = inputs_hash(problem) == saved["inputs_sha256"]
         self.note("same inputs", same, "the ids and the columns in use" + " differ" * (not same))
+
+    def python_rules(self, problem: Problem) -> None:
+        if any(isinstance(rule, CustomRule) for rule in problem.rules):
+            self.caveats.append("rules in Python are saved, and so compared, by name only")
+
+    def best(self, problem: Problem, gap: float) -> Result | None:
+        try:
+            best = optimum(problem, self.limits.seconds_left, gap, explain=False)
+        except InfeasibleError:
+            return None
+        if best.status != "optimal":
+            raise StoppedError
+        return best
 
     @property
     def verification(self) -> Verification:

@@ -17,7 +17,7 @@ from fairopt.maths.numbers import Floats, Ints
 from fairopt.maths.objective import welfare_objective
 from fairopt.problem.problem import Problem
 from fairopt.problem.record import record
-from fairopt.problem.result import Result, Status
+from fairopt.problem.result import Result, Status, proof
 from fairopt.solving.chances.concave import ConcaveSearch
 from fairopt.solving.chances.generation import Mixture
 from fairopt.solving.chances.kinds import Kinds
@@ -151,11 +151,9 @@ class Lottery(Summary):
         return pd.DataFrame(columns, range(len(groups))).set_axis(groups.names)
 
     def headline(self) -> str:
-        proof = "Optimal" + f" (proven within {self.gap:.1e} of the gain)" * bool(self.gap)
-        if self.status != "optimal":
-            proof = f"Stopped before a proof (gap {cell(self.gap)})"
         lists = count(len(self.mixture.lists), "list", "lists")
-        return f"{proof}: a lottery over {lists} at alpha {self.problem.alpha:g}."
+        status = proof(self.status, self.gap)
+        return f"{status}: a lottery over {lists} at alpha {self.problem.alpha:g}."
 
     def shares(self) -> str:
         sure, none = (int((self.person_chances == end).sum()) for end in (1, 0))

@@ -15,19 +15,16 @@ from fairopt.errors import InputError, StoppedError, some
 from fairopt.files.saved import Saved, read_json
 from fairopt.files.saved_lottery import as_lottery
 from fairopt.problem.problem import Problem
-from fairopt.rules.custom import CustomRule
 from fairopt.solving.chances.generation import Mixture
 from fairopt.solving.chances.kinds import Kinds
 from fairopt.solving.monitor import Limits
-from fairopt.solving.solve import optimum
 from fairopt.summary import cell
 
 
 class LotteryReplay(Examination):
     def run(self, problem: Problem, saved: dict[str, Any], drawn: dict[str, Any] | None) -> None:
         mixture = self.valid(problem, saved)
-        if any(isinstance(rule, CustomRule) for rule in problem.rules):
-            self.caveats.append("rules in Python are saved, and so compared, by name only")
+        self.python_rules(problem)
         if not self.verification:
             return
         if drawn:
@@ -48,9 +45,8 @@ class LotteryReplay(Examination):
                 )
         else:
             self.caveats.append("it was stopped, so it claims no optimum, and its gap is unchecked")
-            best = optimum(problem, self.limits.seconds_left)
-            if best.status != "optimal":
-                raise StoppedError
+            best = self.best(problem, tuning.GAP)
+            assert best  # the saved lists meet the rules
             theirs = Lottery(problem, mixture, Kinds(problem), "stopped", math.nan, best)
         unlike = _unlike(theirs.to_dict(), saved) - {"gap", "versions", "settings"}
         self.differences("figures as recorded", unlike)
@@ -95,6 +91,6 @@ def draw_from_saved(problem: Problem, source: Saved, seed: int | str) -> Draw:
     """A draw from a lottery that was published. Whether that is optimal is left to `verify`."""
     saved, replay = as_lottery(*read_json(source)), LotteryReplay(Limits())
     replay.valid(problem, saved)
-    if failed := [f"{f.check}: {f.detail or 'no'}" for f in replay.findings if not f.passed]:
+    if failed := replay.verification.failures:
         raise InputError(f"the saved lottery is not one of this instance ({'; '.join(failed)})")
     return draw(problem, saved, seed)

@@ -13,14 +13,12 @@ from fairopt.analyses.lottery_replay import LotteryReplay
 from fairopt.analyses.price import Change
 from fairopt.analyses.refill import held, next_round
 from fairopt.analyses.rounds import as_good
-from fairopt.errors import InfeasibleError, InputError, StoppedError, some
+from fairopt.errors import InputError, StoppedError, some
 from fairopt.files.saved import Saved, as_drawn, as_result, read_json, saved_selection
 from fairopt.files.saved_lottery import as_lottery, has_lottery
 from fairopt.problem.problem import Problem
 from fairopt.problem.result import Result, greedy
-from fairopt.rules.custom import CustomRule
 from fairopt.solving.monitor import Limits
-from fairopt.solving.solve import optimum
 from fairopt.summary import cell, count
 from fairopt.tuning import GAP
 
@@ -80,8 +78,7 @@ class Replay(Examination):
         if withdrawn or offers is not None:
             people = count(len(withdrawn)) + f" ({some(withdrawn)})" * bool(withdrawn)
             self.caveats.append(f"it is a refill that takes it as given that {people} withdrew")
-        if any(isinstance(rule, CustomRule) for rule in problem.rules):
-            self.caveats.append("rules in Python are saved, and so compared, by name only")
+        self.python_rules(problem)
         result, best = self._decision(problem, saved)
         if problem.seed != instance.seed and len(result.tied):
             self.caveats.append("it has format 1, whose lottery used the seed 0 by default")
@@ -112,21 +109,12 @@ class Replay(Examination):
         withdrawn = problem.ids[
             np.setdiff1d(problem.roster.locate(exclude), problem.pins(False))
         ].tolist()
-        first = self._best(problem, GAP)
-        again = first and self._best(next_round(problem, first.selected, withdrawn), GAP)
+        first = self.best(problem, GAP)
+        again = first and self.best(next_round(problem, first.selected, withdrawn), GAP)
         follows = bool(again and same(again.selected.astype(str).tolist(), saved["selected"]))
         detail = "" if follows else "they are not saved, and the optimum does not lead to this list"
         self.note("earlier rounds", follows, detail)
         return next_round(problem, include, withdrawn), withdrawn
-
-    def _best(self, problem: Problem, gap: float) -> Result | None:
-        try:
-            best = optimum(problem, self.limits.seconds_left, gap, explain=False)
-        except InfeasibleError:
-            return None
-        if best.status != "optimal":
-            raise StoppedError
-        return best
 
     def _decision(self, problem: Problem, saved: dict[str, Any]) -> tuple[Result, Result | None]:
         """Check a round's inputs and list. Gives the list, and what solving again gives."""
@@ -148,7 +136,7 @@ class Replay(Examination):
             self.caveats.append(
                 f"{self.prefix}it was solved to a gap of {gap:g} in place of {GAP:g}"
             )
-        best = greedy(problem) if saved["status"] == "ranked" else self._best(problem, gap)
+        best = greedy(problem) if saved["status"] == "ranked" else self.best(problem, gap)
         if best is None:
             self.note("optimal", False, "no selection meets the rules")
         elif np.array_equal(best.selection, result.selection):

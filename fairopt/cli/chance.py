@@ -17,6 +17,7 @@ from fairopt.cli.shared import (
     Plot,
     Samples,
     Seconds,
+    SecondsInAll,
     StandardError,
     draw,
     errors,
@@ -32,9 +33,7 @@ def lottery(
     keep: Annotated[Path | None, typer.Option(help="With --draw: a saved lottery.")] = None,
     out: Out = None,
     plot: Plot = None,
-    time_limit: Annotated[
-        float | None, typer.Option(min=0, help="The most seconds in all.")
-    ] = None,
+    time_limit: SecondsInAll = None,
     as_json: Json = False,
 ) -> None:
     """Give everyone a fair chance, by a lottery over lists that each meet every rule.

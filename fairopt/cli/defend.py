@@ -19,6 +19,7 @@ from fairopt.cli.shared import (
     Plot,
     Samples,
     Seconds,
+    SecondsInAll,
     Select,
     StandardError,
     draw,
@@ -99,9 +100,7 @@ def audit(
 def verify(
     instance: Instance,
     result: Annotated[Path, typer.Argument(metavar="RESULT", help="The JSON of solve or lottery.")],
-    time_limit: Annotated[
-        float | None, typer.Option(min=0, help="The most seconds in all.")
-    ] = None,
+    time_limit: SecondsInAll = None,
     as_json: Json = False,
 ) -> None:
     """Check a saved result from scratch. Exits with 1 if it fails, or 4 if time runs out.

@@ -27,6 +27,7 @@ Out = Annotated[Path | None, typer.Option(help="Write a table to this .csv, .tsv
 Plot = Annotated[Path | None, typer.Option(help="Draw it in this .png, .svg or .pdf file.")]
 Keep = Annotated[Path | None, typer.Option(help="A saved result: the round to speak of.")]
 Seconds = Annotated[float | None, typer.Option(min=0, help="The most seconds for one solve.")]
+SecondsInAll = Annotated[float | None, typer.Option(min=0, help="The most seconds in all.")]
 StandardError = Annotated[
     str | None, typer.Option("--se", help="The benefits' standard error: a column, or a number.")
 ]

@@ -1,6 +1,7 @@
 """The public lottery that settles ties."""
 
 import hashlib
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property, reduce
 from typing import Any
@@ -60,8 +61,13 @@ class TieLottery:
 
     def _hashed(self, names: list[Any]) -> Floats:
         seed = self.seed
-        digests = b"".join([hashlib.sha256(f"{seed}:{name}".encode()).digest() for name in names])
-        return np.frombuffer(digests, ">u8")[::4] / 2.0**64
+        return tickets_of(f"{seed}:{name}" for name in names)
+
+
+def tickets_of(texts: Iterable[str]) -> Floats:
+    """The first 8 bytes of each text's SHA-256, as a fraction."""
+    digests = b"".join([hashlib.sha256(text.encode()).digest() for text in texts])
+    return np.frombuffer(digests, ">u8")[::4] / 2.0**64
 
 
 def _spelled_out(table: Table) -> pd.Index:

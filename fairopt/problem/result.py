@@ -234,15 +234,8 @@ class Result(Summary):
         )
 
     def headline(self) -> str:
-        proof = {
-            "optimal": "Optimal"
-            + (f" (proven within {self.gap:.1e} of the gain)" if self.gap else ""),
-            "stopped": f"Stopped before a proof (gap {cell(self.gap)})",
-            "ranked": "Ranked by greedy",
-            "given": "As given",
-        }[self.status]
         number = f"{len(self.pick.choices):,} of {len(self.mask):,}"
-        return f"{proof}: {number} selected at alpha {self.problem.alpha:g}."
+        return f"{proof(self.status, self.gap)}: {number} selected at alpha {self.problem.alpha:g}."
 
     def remarks(self) -> Iterator[str]:
         if ineligible := len(self.problem.roster.everyone) - len(self.problem):
@@ -303,6 +296,16 @@ class Result(Summary):
     def tie_facts(self) -> dict[str, Any]:
         tied, won = self.problem.ids[self.tied], self.mask[self.tied]
         return {"ties": {"won": tied[won], "lost": tied[~won]}} | self.fields("ties_complete")
+
+
+def proof(status: Status, gap: float) -> str:
+    """A status in words."""
+    return {
+        "optimal": "Optimal" + (f" (proven within {gap:.1e} of the gain)" if gap else ""),
+        "stopped": f"Stopped before a proof (gap {cell(gap)})",
+        "ranked": "Ranked by greedy",
+        "given": "As given",
+    }[status]
 
 
 def ranked(problem: Problem, among: Ints) -> Mask:

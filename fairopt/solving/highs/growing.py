@@ -23,7 +23,6 @@ OPTIONS: dict[str, Any] = {
 
 
 class Vertex(NamedTuple):
-    level: float
     weights: Floats
     duals: Floats  # of the rows, 0 or more
     losses: Floats  # the columns' reduced costs, 0 or more
@@ -66,6 +65,4 @@ class LevelProgram:
             raise StoppedError(f"HiGHS could not weigh the lists: {status}.")
         solution = highs.getSolution()
         values, duals = np.array(solution.col_value), np.array(solution.row_dual)
-        return Vertex(
-            values[0], values[1:].clip(0), duals[:-1].clip(0), np.array(solution.col_dual)[1:]
-        )
+        return Vertex(values[1:].clip(0), duals[:-1].clip(0), np.array(solution.col_dual)[1:])
