@@ -138,9 +138,7 @@ def _declare(stated: Formulation, unknowns: Unknowns) -> list[Any]:
 
 def _constrain(stated: Formulation, rows: Rows, bodies: SumsByPart) -> dict[int, Any]:
     """Add the rows that the columns can affect, or that are broken whatever they do."""
-    # Rounding may only loosen a row: the exact check catches what that lets through.
-    used, noise = rows.activity(*stated.columns.given)
-    lower, upper = rows.bounds[0] - used - noise, rows.bounds[1] - used + noise
+    lower, upper = rows.room(*stated.columns.given)
     wanted = (lower > 0) | (upper < 0)
     wanted[list(bodies)] = True
     wanted &= np.isfinite(lower) | np.isfinite(upper)

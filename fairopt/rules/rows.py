@@ -114,6 +114,11 @@ class Rows:
                     noise += abs(float(coefficient)) * (rounding + 1e-15 * abs(total))
         return value, noise
 
+    def room(self, *picks: Pick) -> tuple[Floats, Floats]:
+        """The least and the most that may be added to the picks. Rounding can only widen that."""
+        (used, noise), (lower, upper) = self.activity(*picks), self.bounds
+        return lower - used - noise, upper - used + noise
+
     def exact_activity(self, rows: Ints, *picks: Pick) -> np.ndarray:
         parts = (c * p.exact(t, self.sums_of(t)[rows]) for c, t in self.terms for p in picks)
         return sum(parts, np.zeros(len(rows), object))

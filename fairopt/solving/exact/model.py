@@ -35,8 +35,9 @@ class ExactModel:
         cell_counts: Rows | None = None,
     ) -> None:
         self.families, self.columns, self.monitor = families, columns, monitor
-        self._selection, self._cuts = selection, cell_counts is None
+        self._selection = selection
         self._count_variables: dict[Tally, list[Any]] = {}
+        self._counted: list[tuple[Any, Sum]] = []  # each count, with what it adds up
         self._all_counted = True
         every = [*families, cell_counts] if cell_counts else families
         self.stated = formulate(every, columns, rewrite=self._count)
@@ -82,6 +83,7 @@ class ExactModel:
                 count.bounds = tuple(map(sum, zip(*ends)))
                 model.counting.add((0, linear([*members, (-1, count)]), 0))
                 self._count_variables[tally].append(count)
+                self._counted.append((count, members))
                 counted[part].append((size, count))
         return counted
 
@@ -110,12 +112,18 @@ class ExactModel:
     def sum(self, weights: Floats) -> Any:
         return linear(zip(weights.tolist(), self.x))
 
-    def relaxation(self, gain: Floats, **options: Any) -> Outcome | None:
+    def values_at(self, x: Floats) -> list[tuple[Any, float]]:
+        """The variables of the columns and of the counts, with their values at a solution."""
+        values = list(zip(self.x, x.tolist()))
+        of = {id(variable): value for variable, value in values}
+        return values + [(c, sum(w * of[id(v)] for w, v in terms)) for c, terms in self._counted]
+
+    def relaxation(self, gain: Floats, bonus: Any = 0, **options: Any) -> Outcome | None:
         """The best that the solver's tolerances allow: good for bounds, not for answers."""
-        self.pyomo.gain.expr = self.sum(gain)
+        self.pyomo.gain.expr = self.sum(gain) + bonus
         options.setdefault("relax", self._relaxed + self._relaxed_cells)
         asked = [*self.x, *(v for variables in self.stated.unknowns.values() for v in variables)]
-        outcome = call.maximize(self.pyomo, asked, self.monitor, cuts=self._cuts, **options)
+        outcome = call.maximize(self.pyomo, asked, self.monitor, **options)
         if outcome is None:
             return None
         x, rest = np.split(outcome.values, [len(self.x)])

@@ -121,6 +121,8 @@ class Refinement:
         if incumbent is not None:
             lead = self.objective.lead(incumbent, model.origin(), log_unit)
             options["cutoff"] = COST_SCALE * (lead - tuning.FIRM)
+        if self._x is not None:
+            options["start"] = model.values_at(self._x)
         best = model.maximize(gain, **options)
         self._remember(best and best.values)
         return best and Stage(values, blur, gain, best)
@@ -135,7 +137,7 @@ class Refinement:
         if not step or self.objective.log_unit > math.log(step * tuning.SMALL_VALUE):
             return False
         points = np.rint(self.objective.values(model.columns.choice) / step)
-        model.pyomo.added.add((points @ stage.best.values - 0.5, model.sum(points), None))
+        model.pyomo.added.add((points @ stage.best.values, model.sum(points), None))
         self.terms.live[:] = False
         return True
 
@@ -144,7 +146,8 @@ class Refinement:
         firm = stage.values >= tuning.FIRM
         while firm.any() and (contested := self._rival(firm, stage)) is not None:
             firm &= ~contested
-        return firm
+        # Under leximin the largest term outweighs all the others together, so it has no rival.
+        return firm if self.objective.additive else firm | (stage.values == 1)
 
     def _rival(self, firm: Mask, stage: Stage) -> Mask | None:
         """The firm terms in which a solution as good as the stage's differs; None if none does."""
@@ -156,15 +159,31 @@ class Refinement:
         sums = ((total, totals[t], least[t], most[t]) for t, total in self._sums(inside).items())
         model.pyomo.rival = block = pyo.Block()
         block.integers, block.added = pyo.VarList(domain=pyo.Integers), pyo.ConstraintList()
-        block.added.add((away @ x + 1, model.sum(away) + differs(sums, block), None))
-        as_good = stage.best.gain - COST_SCALE * stage.blur
-        rival = model.relaxation(stage.gain, cutoff=as_good, target=as_good, heuristics=False)
+        block.moved = pyo.Var(domain=pyo.Binary)
+        block.added.add((away @ x, model.sum(away) + differs(sums, block) - block.moved, None))
+        # A bonus for moving puts any rival ahead, and lets HiGHS prune by the solution in hand.
+        blur, best = COST_SCALE * stage.blur, stage.gain @ x
+        staying = [(variable, 0.0) for variable in (block.moved, *block.integers.values())]
+        search = partial(
+            model.relaxation,
+            stage.gain,
+            2 * blur * block.moved,
+            cutoff=best + blur,
+            target=best + blur,
+        )
+
+        def differing(rival: Outcome) -> Mask:
+            return firm & (abs(terms.totals(rival.values) - totals) > tuning.RIVAL_CHANGE)
+
+        rival = search(start=model.values_at(x) + staying)
+        if rival and not differing(rival).any():  # it got ahead without moving, by small terms
+            block.moved.lower = 1
+            rival = search()
         model.pyomo.del_component(block)
         if rival is None:
             return None
-        differing = firm & (abs(terms.totals(rival.values) - totals) > tuning.RIVAL_CHANGE)
         # Within its tolerance HiGHS may only pretend to differ; then nothing is shown firm.
-        return differing if differing.any() else inside if inside.any() else firm
+        return next(which for which in (differing(rival), inside, firm) if which.any())
 
     def _sums(self, which: Mask) -> dict[int, Any]:
         terms, x = self.terms, self.model.x
@@ -237,12 +256,15 @@ class Refinement:
         if briefly:
             self._x = self._luckier(luck)
         else:
-            self._remember((best := model.maximize(luck)) and best.values)
+            start = () if self._x is None else model.values_at(self._x)
+            self._remember((best := model.maximize(luck, start=start)) and best.values)
         return None if self._x is None else Settled(self._x[: len(choices)], unique=False)
 
     def _luckier(self, luck: Floats) -> Floats | None:
+        assert self._x is not None
         with suppress(OutOfNodes):
             cutoff, gap = luck @ self._x + COST_SCALE * tuning.BLUR, COST_SCALE * tuning.DRAW_GAP
-            if best := self.model.maximize(luck, cutoff=cutoff, gap=gap, nodes=tuning.DRAW_NODES):
+            brief = {"start": self.model.values_at(self._x), "nodes": tuning.DRAW_NODES}
+            if best := self.model.maximize(luck, cutoff=cutoff, gap=gap, **brief):
                 return best.values
         return self._x

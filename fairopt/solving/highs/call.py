@@ -6,12 +6,12 @@ from contextlib import closing
 from typing import Any, NamedTuple
 
 import numpy as np
-from pyomo.common.gc_manager import PauseGC
 
 from fairopt import tuning
 from fairopt.errors import StoppedError
 from fairopt.maths.numbers import Floats
 from fairopt.solving.highs.matrix import Matrix
+from fairopt.solving.highs.reading import read
 from fairopt.solving.highs.worker import Job, Report, run_apart, run_here
 from fairopt.solving.monitor import MOST_NODES, Monitor, Stop
 
@@ -22,16 +22,20 @@ OPTIONS: dict[str, Any] = {
     "mip_rel_gap": 0.0,
     "mip_feasibility_tolerance": tuning.FEASIBILITY,
     "mip_heuristic_run_feasibility_jump": False,
+    "mip_heuristic_run_rins": False,
+    "mip_heuristic_run_rens": False,
     "mip_detect_symmetry": False,
     "mip_allow_restart": False,
     "mip_find_analytic_centre": False,
+    "mip_pool_soft_limit": 1,  # on so few rows, cutting planes cost more than they gain
+    "mip_allow_cut_separation_at_nodes": False,
+    "mip_pscost_minreliable": 0,  # and so does strong branching
 }
-# Where rules only count, cutting planes gain little and take most of the time.
-FEW_CUTS: dict[str, Any] = {"mip_pool_soft_limit": 1, "mip_allow_cut_separation_at_nodes": False}
-# Where a proof is wanted and a better solution is unlikely, so do sub-MIPs.
-NO_HEURISTICS: dict[str, Any] = {"mip_heuristic_effort": 0.0} | dict.fromkeys(
-    (f"mip_heuristic_run_{name}" for name in ("rins", "rens", "root_reduced_cost")), False
-)
+# From a good start a proof is wanted, and a better solution is unlikely to be worth a sub-MIP.
+NO_HEURISTICS: dict[str, Any] = {
+    "mip_heuristic_effort": 0.0,
+    "mip_heuristic_run_root_reduced_cost": False,
+}
 
 
 class OutOfNodes(Exception):
@@ -42,7 +46,6 @@ class Outcome(NamedTuple):
     values: Floats  # of the variables asked for
     gain: float
     bound: float
-    duals: dict[int, float]  # by id of constraint: what raising its bound by one would gain
 
 
 def maximize(
@@ -51,34 +54,39 @@ def maximize(
     monitor: Monitor,
     *,
     relax: Sequence[Any] | None = (),
+    start: Sequence[tuple[Any, float]] = (),
     gap: float = 0.0,
     cutoff: float = -math.inf,
     target: float = math.inf,
     nodes: int = MOST_NODES,
     found: Callable[[Floats], None] | None = None,
     bounded: Callable[[float], None] | None = None,
-    cuts: bool = False,
-    heuristics: bool = True,
-    **options: Any,
 ) -> Outcome | None:
     """Solve for `model.gain`; None if no solution gains more than `cutoff`.
 
-    The variables in `relax` are taken as continuous; None relaxes every variable and gives duals.
-    The search ends within `gap` of the optimum, on reaching `target`, or after `nodes`. On the way,
-    `found` hears of better solutions and `bounded` of bounds.
+    The variables in `relax` are taken as continuous; None relaxes every variable. `start` has the
+    values of a known solution's variables, from which HiGHS works out the others. The search ends
+    within `gap` of the optimum, on reaching `target`, or after `nodes`. On the way, `found` hears
+    of better solutions and `bounded` of bounds.
     """
     monitor.tick()
-    with PauseGC():
-        matrix = Matrix(model, variables)
-    if not matrix.variables:
+    # HiGHS's search ignores its option `objective_bound`. It prunes by a start, or else by a row.
+    least_gain = cutoff - tuning.FIRM * tuning.COST_SCALE if not start else -math.inf
+    matrix, every = read(model, variables, least_gain)
+    if not every:
         feasible = (matrix.lower <= 0).all() and (matrix.upper >= 0).all() and cutoff < 0
-        return Outcome(np.zeros(0), 0.0, 0.0, {}) if feasible else None
-    relaxed = set(map(id, matrix.variables if relax is None else relax))
-    integer = matrix.integer & [id(variable) not in relaxed for variable in matrix.variables]
+        return Outcome(np.zeros(0), 0.0, 0.0) if feasible else None
+    relaxed = set(map(id, every if relax is None else relax))
+    integer = matrix.integer & [id(variable) not in relaxed for variable in every]
     allowed = monitor.limits.nodes_left(len(integer))
+    options = OPTIONS | (NO_HEURISTICS if start else {})
+    options |= {"mip_abs_gap": gap, "mip_max_nodes": min(nodes, allowed)}
+    job = Job(matrix.arguments(integer), options)
     if integer.any():
-        options |= {"mip_abs_gap": gap, "objective_bound": -cutoff, "objective_target": -target}
-        options["mip_max_nodes"] = min(nodes, allowed)
+        options["objective_target"] = -target
+        given = {id(variable): value for variable, value in start}
+        known = np.array([given.get(id(variable), np.nan) for variable in every])
+        job = job._replace(start=known / matrix.column_scale if start else None)
 
     def values(report: Report) -> Floats:
         return (report.values * matrix.column_scale)[: len(variables)]
@@ -89,19 +97,26 @@ def maximize(
         if bounded and integer.any() and report.bound > -math.inf:
             bounded(max(-report.bound, cutoff))
 
-    job = Job(
-        matrix.arguments(integer),
-        OPTIONS | options | ({} if cuts else FEW_CUTS) | ({} if heuristics else NO_HEURISTICS),
-    )
     report = _run(job, len(matrix.weight) <= tuning.SMALL_MODEL, monitor, hear)
     monitor.limits.spend(report.nodes, len(integer))
     if report.status == "kSolutionLimit" and allowed <= nodes:
         raise Stop("work_limit")
     if not _has_solution(report, cutoff, is_lp=relax is None):
         return None
-    gain, duals = -report.objective, -report.duals * matrix.row_scale if relax is None else ()
-    bound = max(gain, -report.bound) if integer.any() else gain
-    return Outcome(values(report), gain, bound, dict(zip(map(id, matrix.constraints), duals)))
+    gain = -report.objective
+    return Outcome(values(report), gain, max(gain, -report.bound) if integer.any() else gain)
+
+
+def maximize_lp(matrix: Matrix, monitor: Monitor, **options: Any) -> tuple[Floats, Floats] | None:
+    """The variables' values, and what raising each row's bound by one would gain."""
+    monitor.tick()
+    monitor.limits.nodes_left(len(matrix.gain))
+    job = Job(matrix.arguments(np.zeros_like(matrix.integer)), OPTIONS | options)
+    report = _run(job, len(matrix.weight) <= tuning.SMALL_MODEL, monitor, lambda _: None)
+    monitor.limits.spend(0, len(matrix.gain))
+    if not _has_solution(report, -math.inf, is_lp=True):
+        return None
+    return report.values * matrix.column_scale, -report.duals * matrix.row_scale
 
 
 def _run(job: Job, small: bool, monitor: Monitor, hear: Callable[[Report], None]) -> Report:
@@ -123,7 +138,7 @@ def _has_solution(report: Report, cutoff: float, is_lp: bool) -> bool:
     """True or False if the run has shown whether anything beats the cutoff; else an error."""
     status, beats = report.status, report.values is not None and -report.objective >= cutoff
     # Every variable with a gain is bounded, so "unbounded or infeasible" is infeasible.
-    if status in ("kInfeasible", "kUnboundedOrInfeasible", "kObjectiveBound"):
+    if status in ("kInfeasible", "kUnboundedOrInfeasible"):
         return False
     if status == "kSolutionLimit" and not beats:
         raise OutOfNodes

@@ -13,18 +13,18 @@ from fairopt.formulation.formulate import Columns, formulate
 from fairopt.maths.numbers import Floats, Ints
 from fairopt.problem.program import BinaryProgram
 from fairopt.solving.highs.call import OPTIONS
-from fairopt.solving.highs.matrix import Matrix
+from fairopt.solving.highs.reading import read
 
 
 class Dives:
     def __init__(self, program: BinaryProgram) -> None:
         self._program, self._all = program, np.arange(len(program.choices), dtype=np.int32)
         stated = formulate(program.rows, Columns.one_each(np.arange(len(self._all))))
-        matrix = Matrix(stated.model, stated.x)
+        matrix = read(stated.model, stated.x).matrix
         self._highs: Any = highspy.Highs()
         for name, value in OPTIONS.items():
             self._highs.setOptionValue(name, value)
-        self._highs.passModel(*matrix.arguments(np.zeros(len(matrix.variables), bool)))
+        self._highs.passModel(*matrix.arguments(np.zeros_like(matrix.integer)))
 
     def dive(self, values: Floats) -> Ints | None:
         """A list that meets every rule, with nearly the most of the `values`, if one is found."""

@@ -1,60 +1,50 @@
-"""A Pyomo model as the arrays that HiGHS takes.
+"""A model as the arrays that HiGHS takes, scaled so that its tolerances do no harm."""
 
-Pyomo's own wrappers hang under threads, drop every row when one coefficient is too large, and
-report Ctrl-C as infeasibility. So the model is read with `generate_standard_repn` and passed on.
-"""
-
-from collections.abc import Sequence
-from typing import Any
+from typing import NamedTuple
 
 import highspy
 import numpy as np
-import pyomo.core as pyo
-from pyomo.repn import generate_standard_repn
 
 from fairopt import tuning
 from fairopt.errors import StoppedError
-from fairopt.maths.numbers import Floats, Mask
+from fairopt.maths.numbers import Floats, Ints, Mask
 
 FAR = 1e18  # HiGHS still reads a bound of this size as finite
 
 
-class Matrix:
-    """A model's rows, scaled by powers of two. `variables` starts with those given.
+class Variables(NamedTuple):
+    gain: Floats
+    least: Floats
+    most: Floats
+    integer: Mask
 
-    HiGHS sees row i times `row_scale[i]`, and variable j divided by `column_scale[j]`.
+
+class Constraints(NamedTuple):
+    """lower ≤ Ax ≤ upper. A has `weight` at each (`row`, `column`), once and in order of row."""
+
+    lower: Floats
+    upper: Floats
+    row: Ints
+    column: Ints
+    weight: Floats
+
+
+class Matrix:
+    """HiGHS sees row i times `row_scale[i]`, and variable j divided by `column_scale[j]`.
+
+    Both are powers of two, which lose no digit.
     """
 
-    def __init__(self, model: Any, variables: Sequence[Any]) -> None:
-        self.variables = list(variables)
-        self._index = {id(variable): j for j, variable in enumerate(variables)}
-        self.constraints = list(model.component_data_objects(pyo.Constraint, active=True))
-        paying, gains, _ = self._read(model.gain.expr)
-        bounded = [constraint.to_bounded_expression(True) for constraint in self.constraints]
-        rows = [self._read(body) for _, body, _ in bounded]
-        constant = np.array([row[2] for row in rows], float)
-        self.lower, self.upper = (end - constant for end in _ends([(b[0], b[2]) for b in bounded]))
-        self.row = np.repeat(np.arange(len(rows)), [len(row[0]) for row in rows])
-        self.column = np.array([j for row in rows for j in row[0]], np.int32)
-        self.weight = np.array([w for row in rows for w in row[1]], float)
-        self.least, self.most = _ends([variable.bounds for variable in self.variables])
-        self.integer = np.array([variable.is_integer() for variable in self.variables], bool)
-        self.gain = np.bincount(paying, gains, len(self.variables)).astype(float)
+    def __init__(self, variables: Variables, constraints: Constraints) -> None:
+        self.gain, self.least, self.most, self.integer = map(np.array, variables)
+        self.lower, self.upper, self.row, self.column, self.weight = map(np.array, constraints)
         self._scale_columns()
         self._drop_what_hardly_matters()
         self._scale_rows()
 
-    def _read(self, expression: Any) -> tuple[list[int], Sequence[float], float]:
-        repn = generate_standard_repn(expression, quadratic=False)
-        for variable in repn.linear_vars:
-            if id(variable) not in self._index:
-                self._index[id(variable)] = len(self.variables)
-                self.variables.append(variable)
-        return [self._index[id(v)] for v in repn.linear_vars], repn.linear_coefs, repn.constant
-
     def _scale_columns(self) -> None:
         """Count a level in people, so that the solver's tolerance on it is a small part of one."""
-        largest = np.zeros(len(self.variables))
+        largest = np.zeros(len(self.gain))
         np.maximum.at(largest, self.column, abs(self.weight))
         level = ~self.integer & (self.most - self.least <= 1) & (largest > 1)
         self.column_scale = np.where(level, np.ldexp(1.0, -np.frexp(largest)[1]), 1)
@@ -105,10 +95,5 @@ class Matrix:
             *(len(self.gain), len(self.lower), len(self.weight)),
             *(int(highspy.MatrixFormat.kRowwise), int(highspy.ObjSense.kMinimize), 0.0, -self.gain),
             *(self.least, self.most, self.lower, self.upper),
-            *(starts, self.column, self.weight, integer.astype(np.int32)),
+            *(starts, self.column.astype(np.int32), self.weight, integer.astype(np.int32)),
         )
-
-
-def _ends(pairs: list[tuple]) -> tuple[Floats, Floats]:
-    lower, upper = np.array(pairs, float).reshape(-1, 2).T
-    return np.where(np.isnan(lower), -np.inf, lower), np.where(np.isnan(upper), np.inf, upper)

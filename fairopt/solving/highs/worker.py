@@ -23,10 +23,11 @@ POLL = 0.05  # seconds between looks at the clock while a child works
 
 
 class Job(NamedTuple):
-    """The arguments of `Highs.passModel`, and the options to set."""
+    """The arguments of `Highs.passModel`, the options to set, and values to start from."""
 
     model: tuple
     options: dict[str, Any]
+    start: Any = None  # NaN where HiGHS is to find a value
 
 
 class Report(NamedTuple):
@@ -47,6 +48,9 @@ def run_here(job: Job, seconds: float, tell: Callable[[Report], None] | None = N
             return Report(f"it refused the option {name}")
     if highs.passModel(*job.model) == highspy.HighsStatus.kError:
         return Report("it refused the model")
+    if job.start is not None:
+        known = np.flatnonzero(~np.isnan(job.start))
+        highs.setSolution(len(known), known, job.start[known])
     if tell:
         _follow(highs, tell)
     # Each thread has one scheduler, whose size must match the option; the caller may use another.

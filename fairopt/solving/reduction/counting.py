@@ -18,6 +18,7 @@ from fairopt.rules.rows import tallies
 from fairopt.rules.tally import cells
 from fairopt.solving.exact.model import ExactModel
 from fairopt.solving.exact.refinement import Refinement
+from fairopt.solving.highs.linear import LinearProgram
 from fairopt.solving.reduction.cells import Blocks, SortedCells
 from fairopt.solving.reduction.guess import guess_counts
 from fairopt.solving.subproblem import Relaxation, Solution, Subproblem
@@ -70,13 +71,15 @@ def relax_by_counts(sub: Subproblem) -> Relaxation | None:
     if (counts := guess_counts(sub, ordered)) is None:
         return None
     blocks = ordered.blocks(counts, np.full(len(counts), tuning.BOUND_SINGLES))
-    model = _model(sub, ordered, blocks, counts)
-    log_unit = np.nan_to_num(objective.log_size[model.columns.choice].max())
-    gain = tuning.COST_SCALE * objective.values(model.columns.choice, log_unit)
-    if (outcome := model.relaxation(gain, relax=None)) is None:
+    columns = ordered.columns(blocks, blocks.first, counts, sub.domain.taken)
+    log_unit = np.nan_to_num(objective.log_size[columns.choice].max())
+    values = objective.values(columns.choice, log_unit)
+    program = LinearProgram(sub.families, columns, sub.monitor)
+    if (outcome := program.maximize(tuning.COST_SCALE * values)) is None:
         return None
-    rise = (outcome.gain / tuning.COST_SCALE + tuning.FIRM) * np.exp(log_unit - objective.log_unit)
-    return Relaxation(guess := model.origin(), sub.monitor.gain(guess) + rise)
+    rise = (values @ outcome.x + tuning.FIRM) * np.exp(log_unit - objective.log_unit)
+    guess = sub.domain.selection(ordered.choices[ordered.counted(counts)])
+    return Relaxation(guess, sub.monitor.gain(guess) + rise)
 
 
 def _sorted_cells(sub: Subproblem) -> SortedCells:

@@ -5,7 +5,7 @@ import numpy as np
 from fairopt import tuning
 from fairopt.maths.numbers import Floats, Ints
 from fairopt.maths.ranking import Ranking
-from fairopt.solving.exact.model import ExactModel
+from fairopt.solving.highs.linear import LinearProgram
 from fairopt.solving.reduction.cells import SortedCells
 from fairopt.solving.subproblem import Subproblem
 
@@ -23,10 +23,10 @@ def guess_counts(sub: Subproblem, ordered: SortedCells) -> Ints | None:
         columns = ordered.columns(blocks, blocks.middle, counts, sub.domain.taken)
         margins = ordered.choices[ordered.starts + np.minimum(counts, sizes - 1)]
         gain = _stand_in_values(sub.ranking, columns.choice, margins)
-        outcome = ExactModel(sub.families, columns, sub.monitor).relaxation(gain, relax=None)
+        outcome = LinearProgram(sub.families, columns, sub.monitor).maximize(gain)
         if outcome is None:
             return None
-        before, counts = counts, np.clip(ordered.moved(blocks, counts, outcome.values), 0, sizes)
+        before, counts = counts, np.clip(ordered.moved(blocks, counts, outcome.x), 0, sizes)
         moved = abs(counts - before)
         far = moved > width * step  # it ended among the long blocks, which are too coarse to trust
         if (step <= tuning.SINGLES).all() and not far.any():

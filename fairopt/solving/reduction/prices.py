@@ -15,14 +15,13 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-import pyomo.core as pyo
 
 from fairopt import tuning
-from fairopt.formulation.formulate import Columns, Formulation, formulate, linear
-from fairopt.maths.numbers import Floats, Ints, Mask, evenly, renumber
+from fairopt.formulation.formulate import Columns
+from fairopt.maths.numbers import Floats, Ints, Mask, evenly
 from fairopt.rules.rows import Rows, Unknowns, tallies
 from fairopt.rules.tally import Pick, Tally, cells
-from fairopt.solving.highs import call
+from fairopt.solving.highs.linear import LinearProgram
 from fairopt.solving.reduction.sets import Favoured, Sets
 from fairopt.solving.subproblem import Subproblem
 
@@ -224,60 +223,10 @@ def _in_short_rows(families: Sequence[Rows], choices: Ints) -> Mask:
 def _solve(
     sub: Subproblem, families: Sequence[Rows], columns: Columns, values: Floats, set_of: Ints
 ) -> PricedLP:
-    stated = formulate(families, columns)
-    model, scale = stated.model, tuning.COST_SCALE / tuning.VALUE_CAP
-    _add_sets(stated, renumber(set_of)[1])
-    gain = list(zip((scale * values).tolist(), stated.x))
-    model.gain.expr = linear(gain)
-    # Among many short rows a vertex leaves thousands of reduced costs at zero; the centre does not.
-    many = sum(map(len, stated.constraints.values())) > tuning.FEW_PARTS
-    options: Any = (
-        {"solver": "ipm", "run_crossover": "off", "ipm_iteration_limit": 60} if many else {}
+    program, scale = (
+        LinearProgram(families, columns, sub.monitor),
+        tuning.COST_SCALE / tuning.VALUE_CAP,
     )
-    outcome = None if many else call.maximize(model, stated.x, sub.monitor, relax=None)
-    if outcome is None:
-        breaches = _add_breaches(stated)
-        model.gain.expr = linear(
-            [*gain, *((-scale * tuning.PENALTY, breach) for breach in breaches)]
-        )
-        outcome = call.maximize(model, [*stated.x, *breaches], sub.monitor, relax=None, **options)
-        assert outcome is not None
-    duals = {}
-    for rows, constraints in stated.constraints.items():
-        dual, (lower, upper) = np.zeros(rows.size), rows.bounds
-        dual[list(constraints)] = [outcome.duals[id(c)] / scale for c in constraints.values()]
-        duals[rows] = np.where(np.isfinite(np.where(dual > 0, upper, lower)), dual, 0)
-    x, breach = np.split(outcome.values, [len(values)])
-    return PricedLP(duals, x, bool(breach.sum() > tuning.INTEGRALITY))
-
-
-def _add_sets(stated: Formulation, set_of: Ints) -> None:
-    """At most one of each sampled set, for each set that it stands for."""
-    members = defaultdict(list)
-    for j in np.flatnonzero(np.bincount(set_of)[set_of] > 1).tolist():
-        members[set_of[j]].append(j)
-    stated.model.sets = pyo.ConstraintList()
-    for columns in members.values():
-        total = linear((1, stated.x[j]) for j in columns)
-        stated.model.sets.add((None, total, float(stated.columns.upper[columns[0]])))
-
-
-def _add_breaches(stated: Formulation) -> list[Any]:
-    """Let each row be broken, by a variable that counts in the row's largest coefficient."""
-    stated.model.breach = breach = pyo.VarList(domain=pyo.NonNegativeReals)
-    for rows, constraints in stated.constraints.items():
-        choices = stated.columns.choice
-        unit = (
-            sum(
-                abs(float(c)) * abs(t.weights(t.entries(choices)[0])).max(initial=0)
-                for c, t in rows.terms
-            )
-            or 1
-        )
-        for constraint in constraints.values():
-            lower, body, upper = constraint.to_bounded_expression(True)
-            if rows.size > tuning.FEW_PARTS and (lower or 0) <= 0 <= (upper or 0):
-                continue  # selecting nobody meets it
-            sides = [side for side, end in ((unit, lower), (-unit, upper)) if end is not None]
-            constraint.set_value((lower, body + linear((s, breach.add()) for s in sides), upper))
-    return list(breach.values())
+    program.add_sets(set_of)
+    x, duals, short = program.maximize_elastic(scale * values, scale * tuning.PENALTY)
+    return PricedLP({rows: dual / scale for rows, dual in duals.items()}, x, short)

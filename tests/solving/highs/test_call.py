@@ -24,12 +24,18 @@ def knapsack(unit=1.0):
 
 
 @pytest.mark.parametrize("unit", [1e-15, 1, 1e30])
-def test_optimum_cutoff_and_duals_in_any_unit(solve, unit):
+def test_optimum_and_cutoff_in_any_unit(solve, unit):
     model = knapsack(unit)
     assert solve(model).values.round().tolist() == [0, 1, 1]
     assert solve(model, cutoff=10.5).gain == pytest.approx(11) and not solve(model, cutoff=11.5)
-    relaxed = solve(model, relax=None)
-    assert (relaxed.gain, relaxed.duals[id(model.room)] * unit) == pytest.approx((14.5, 1.5))
+    assert solve(model, relax=None).gain == pytest.approx(14.5)
+
+
+def test_a_good_start_is_kept_and_a_wrong_one_does_no_harm(solve):
+    model = knapsack()
+    x = list(model.x.values())
+    assert solve(model, start=list(zip(x, [0, 1, 1])), gap=100).gain > solve(model, gap=100).gain
+    assert solve(model, start=list(zip(x, [1, 1, 1]))).gain == pytest.approx(11)
 
 
 def test_a_negligible_entry_only_loosens_its_row(solve):
