@@ -71,7 +71,7 @@ def _search(
         gap = 0
     # A user's own variables may be unbounded, and then no price on their rows bounds the gain.
     reduce &= not any(rows.link and rows.link.unknowns.variables for rows in program.rows)
-    families = list(map(tightened, program.rows))
+    families = [tightened(rows, domain) for rows in program.rows]
     return LevelSearch(Subproblem(program, families, domain, gap, reduce, monitor, ties=ties)).run()
 
 

@@ -1,12 +1,14 @@
 """What can be read off the rows before any search."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from fairopt.maths.choices import Choices
-from fairopt.maths.numbers import Ints, Mask, common_step, marking
+from fairopt.maths.numbers import Ints, Mask, common_step, fraction, marking
 from fairopt.maths.ranking import Ranking
 from fairopt.rules.rows import Rows
 from fairopt.rules.tally import Pick, Tally
@@ -54,13 +56,35 @@ class Domain:
         return Domain(self.choices, taken, free, self.least, self.most)
 
 
-def tightened(rows: Rows) -> Rows:
+def tightened(rows: Rows, domain: Domain) -> Rows:
     """The rows with their bounds rounded inward to what whole choices can add up to."""
-    weight = rows.terms[0][1].weight
-    if not rows.integral or weight is None or (step := int(common_step(weight.values))) < 2:
+    if domain.least == domain.most:
+        rows = _with_places_known(rows, domain.most)
+    (coefficient, tally), *others = rows.terms
+    if coefficient != 1 or others or rows.link or tally.weight is None:
         return rows
-    lower, upper = rows.bounds
-    return replace(rows, lower=np.ceil(lower / step) * step, upper=np.floor(upper / step) * step)
+    if tally.weight.typed is not None and not tally.integral:  # floats may have lost its digits
+        return rows
+    step = fraction(common_step(tally.weight.values))
+    if step in (0, 1):
+        return rows
+
+    def inward(bound: Any, rounded: Any) -> np.ndarray:
+        ends = np.array(bound, object).reshape(-1)
+        return np.array(
+            [b if abs(b) == math.inf else rounded(b / step) * step for b in ends], object
+        )
+
+    return replace(rows, lower=inward(rows.lower, math.ceil), upper=inward(rows.upper, math.floor))
+
+
+def _with_places_known(rows: Rows, places: int) -> Rows:
+    """A share or a mean of everyone selected is then a plain sum."""
+    *terms, (coefficient, last) = rows.terms
+    if not terms or last.size > 1 or last.weight is not None or last.member is not None:
+        return rows
+    known = coefficient * places
+    return replace(rows, terms=terms, lower=rows.lower - known, upper=rows.upper - known)
 
 
 def presolve(families: Sequence[Rows], choices: Choices) -> Domain:

@@ -5,6 +5,7 @@ import pytest
 from support import people, selections, subproblem
 
 from fairopt import Limit, Problem
+from fairopt.solving.presolve import tightened
 
 
 def test_forcing_rows_fix_what_every_selection_shares():
@@ -15,6 +16,22 @@ def test_forcing_rows_fix_what_every_selection_shares():
     assert domain.taken.choices.tolist() == np.flatnonzero(every.all(0)).tolist() == [0, 1, 5]
     assert domain.free.tolist() == np.flatnonzero(every.any(0) > every.all(0)).tolist() == [7, 8]
     assert (domain.least, domain.most) == (1, 4)
+
+
+@pytest.mark.parametrize(
+    "limit, bounds",
+    [
+        (Limit(where={"site": "a"}, min="30%"), (2, np.inf)),
+        (Limit(mean="grade", min=3.01, max=3.14), (12.1, np.inf)),
+        (Limit(sum="tier", per="site", max=1499), (-np.inf, 1000)),
+    ],
+)
+def test_bounds_are_rounded_to_what_whole_people_can_reach(limit, bounds):
+    grades, tiers = [2.7, 3.1, 3.3, 2.9, 3.2, 3.0, 2.8, 3.5], [500, 1000] * 4
+    frame = people(8).assign(site=list("aaabbbcc"), grade=grades, tier=tiers)
+    problem = Problem(frame, select=4, alpha=0, constraints=limit)
+    rows = tightened(problem.rules[-1].rows[0], subproblem(problem).domain)
+    assert (rows.bounds[0][0], rows.bounds[1][0]) == bounds and len(rows.terms) == 1
 
 
 def test_the_monitor_keeps_the_best_valid_offer_and_only_global_bounds():
