@@ -72,7 +72,7 @@ GAP_SHARE = 0.9  # of the gap, that HiGHS may leave inside a core
 STEP_MARGIN = 1e-3  # of the step between whole-numbered gains, that is left for rounding
 BOUND_SINGLES = 4  # as SINGLES, in the Lagrangian bound
 BOUND_ROUNDS = 8  # of moving that bound's counts
-WHOLE_LP = 900  # choices; prices for no more come from one LP
+WHOLE_LP = 2000  # choices; prices for no more come from one LP
 SAMPLE_SIZE = 80  # the most doubtful sets, which are all in an LP; it has about four times as many
 SAMPLE_PER_ROOT = 0.4  # or this many times the square root of the number of choices, if more
 SAMPLE_PER_PART = 6  # the same, within each group
@@ -84,6 +84,15 @@ PRICE_ACCURACY = 1e-7, 1e-4  # prices may leave a tenth of the gap, kept within 
 VALUE_NUDGE = 1e-6  # of a marginal value, by which rank parts equal values in those LPs
 DRAW_NODES = 20  # to spend on the lottery among equally good lists
 DRAW_GAP = 0.01  # tickets; that search ends so near the lowest sum
+
+# Tuning: regional knapsacks.
+
+FIRST_MOVES, LOSS_GROWTH = 10, 1.4  # the best pattern is sought among so many moves, then further
+MOST_SUBSETS = 100_000  # of a region's moves, that are tried
+MOST_PATTERNS = 400  # of a region, that HiGHS is given; with more, it gets the choices themselves
+FIRST_EXCESS = 0.7  # of a region's average least loss, that the first core's patterns may add
+PRICING_EXCESS = 1.3  # the same for column generation, as a multiple of that
+PATTERN_CORE = 100  # the size that the first core counts as
 
 # Tuning: leximin.
 

@@ -5,6 +5,7 @@ covers it, or it does not, and then the Lagrangian bound on such selections does
 """
 
 import math
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,7 +19,8 @@ from fairopt.solving.exact.model import ExactModel
 from fairopt.solving.exact.refinement import Refinement
 from fairopt.solving.highs.call import OutOfNodes
 from fairopt.solving.monitor import MOST_NODES
-from fairopt.solving.reduction.lagrangian import AllPriced, CountsKept, LagrangianBound
+from fairopt.solving.reduction.knapsacks import keep_knapsacks
+from fairopt.solving.reduction.lagrangian import AllPriced, Core, CountsKept, LagrangianBound
 from fairopt.solving.reduction.scaling import ScaledValues
 from fairopt.solving.subproblem import Solution, Subproblem
 
@@ -43,6 +45,7 @@ class Incumbent(NamedTuple):
     model: ExactModel
     x: Floats
     selection: Mask
+    from_patterns: bool
 
 
 class CoreSearch:
@@ -69,23 +72,32 @@ class CoreSearch:
             sum(np.count_nonzero(duals) for duals in priced.lp.duals.values()) if priced else 0
         )
         self.size = tuning.CORE_SIZE + tuning.CORE_PER_ROW * int(binding)
+        doubtful = sub.gap and not self._rules_out(self.bound)
+        if priced and doubtful and (knapsacks := keep_knapsacks(sub, priced, self._allowed)):
+            self._go_on_with(knapsacks)
+            self.size = tuning.PATTERN_CORE
+
+    @property
+    def _allowed(self) -> float:
+        """By how much a bound may exceed the incumbent's gain, and still prove it."""
+        return max(self.tolerance, self.scaled.step) if self.sub.gap else 0.0
 
     def run(self) -> Solution | None:
         """Search ever larger cores briefly, until the incumbent calls for one not much larger."""
         self._report(self.bound)
         nodes = tuning.CORE_NODES
         while not self._rules_out(self.bound):
-            core, outside = self._core()
-            if self._rules_out(outside):
+            core = self._core()
+            if self._rules_out(core.outside):
                 if not self.sub.gap:
-                    return solve_exactly(self._over(core), core)
+                    return solve_exactly(self._over(core.choices), core.choices)
                 tolerance = self.tolerance
-                self._search(core, outside, MOST_NODES)
+                self._search(core, MOST_NODES)
                 if self.tolerance >= tolerance:  # it was searched to within the tolerance in force
                     break
             else:
                 gain = self.gain
-                self._search(core, outside, nodes)
+                self._search(core, nodes)
                 nodes = min(2 * nodes, MOST_NODES)
                 self._widen(stalled=-math.inf < self.gain == gain)
         if self.incumbent is None:
@@ -96,14 +108,13 @@ class CoreSearch:
     def _rules_out(self, bound: float) -> bool:
         """Whether selections under this bound can be ignored. With no gap, a tie cannot."""
         if self.sub.gap:
-            return bound == -math.inf or bound <= self.gain + max(self.tolerance, self.scaled.step)
+            return bound == -math.inf or bound <= self.gain + self._allowed
         return bound == -math.inf or bound < self.gain
 
     def _needed(self) -> int:
         assert self.lagrangian
-        allowed = max(self.tolerance, self.scaled.step) if self.sub.gap else 0
         return self.lagrangian.needed(
-            self.lagrangian.everywhere + self._offset - self.gain - allowed
+            self.lagrangian.everywhere + self._offset - self.gain - self._allowed
         )
 
     def _widen(self, stalled: bool) -> None:
@@ -129,36 +140,46 @@ class CoreSearch:
         splitting = [rows for rows in kept if not rows.integral and priced.lp.duals[rows].any()]
         if not splitting:
             return False
-        core, outside = priced.core(needed)
+        core, outside, _ = priced.core(needed)
         if not self._rules_out(outside):
             return False
         self.sub, self._fixed_off = self._over(core), outside
         kept = [rows for rows in kept if not rows.integral or rows.size == 1]
-        self.lagrangian = CountsKept(self.sub, kept, priced)
-        self._offset = self.scaled.lead(self.lagrangian.guess, self.origin)
-        self.bound = min(self.bound, max(self.lagrangian.everywhere + self._offset, outside))
-        self._report(self.bound)
+        self._go_on_with(CountsKept(self.sub, kept, priced))
         return True
 
-    def _core(self) -> tuple[Ints, float]:
+    def _go_on_with(self, lagrangian: LagrangianBound) -> None:
+        self.lagrangian, self._offset = lagrangian, self.scaled.lead(lagrangian.guess, self.origin)
+        self.bound = min(self.bound, max(lagrangian.everywhere + self._offset, self._fixed_off))
+        self._report(self.bound)
+
+    def _core(self) -> Core:
         """The core at the present size, and the bound on selections that reach beyond it."""
         if self.lagrangian is None:
-            return self.choices, -math.inf
-        core, outside = self.lagrangian.core(self.size)
-        return core, max(outside + self._offset, self._fixed_off)
+            return Core(self.choices, -math.inf)
+        core, outside, rows = self.lagrangian.core(self.size)
+        if self.incumbent:  # HiGHS can start from it only if it lies within the core
+            differs = self.incumbent.selection != self.lagrangian.guess
+            differs[core] = False
+            core = np.append(core, self.choices[differs[self.choices]])
+        return Core(core, max(outside + self._offset, self._fixed_off), rows)
 
     def _over(self, core: Ints) -> Subproblem:
         return self.sub.only(core, self.lagrangian.guess if self.lagrangian else self.origin)
 
-    def _search(self, core: Ints, outside: float, nodes: int) -> None:
+    def _search(self, within: Core, nodes: int) -> None:
         """Look in the core for a clearly better incumbent, and lower the bound."""
-        model, values = _model(self._over(core), core), self.scaled.of(core)
+        core, outside, rows = within
+        sub = replace(self._over(core), families=[*self.sub.families, *rows])
+        model, values = _model(sub, core), self.scaled.of(core)
         start = self.scaled.lead(
             self.origin, model.origin()
         )  # the origin's gain, as the model counts
         margin = max(tuning.GAP_SHARE * self.tolerance, self.scaled.step)
         inside = cutoff = self.gain + margin
         options: dict[str, Any] = {"nodes": nodes, "gap": MAGNIFIED * margin}
+        if self.incumbent:
+            options["start"] = model.values_at(1.0 * self.incumbent.selection[core])
         if self._rules_out(outside):
             options["bounded"] = lambda b: self._report(max(b / MAGNIFIED - start, cutoff, outside))
         try:
@@ -171,7 +192,7 @@ class CoreSearch:
         except OutOfNodes:
             return
         if best:
-            self.incumbent = Incumbent(model, best.values, model.selection(best.values))
+            self.incumbent = Incumbent(model, best.values, model.selection(best.values), bool(rows))
             inside = best.bound / MAGNIFIED - start
             self._raise_gain_to(self.incumbent.selection)
         self.bound = min(self.bound, max(inside, outside))
@@ -189,13 +210,16 @@ class CoreSearch:
         """The same gain, with the lottery deciding among equals."""
         if not self.sub.ties:
             return incumbent.selection
-        model, refinement = incumbent.model, Refinement(incumbent.model, self.sub.ranking)
-        refinement.hold(refinement.terms.live, incumbent.x)
+        model, x, selection, from_patterns = incumbent
+        core = model.columns.choice
+        if from_patterns:  # they leave out equals, on which the lottery depends
+            model = _model(self.sub.only(core, selection), core)
+        refinement = Refinement(model, self.sub.ranking)
+        refinement.hold(refinement.terms.live, x)
         settled = refinement.draw(briefly=True)
         assert settled is not None
-        return _best_of_twins(
-            self.sub, self.sub.ranking.order(model.columns.choice), model.selection(settled.x)
-        )
+        among = self.choices if from_patterns else self.sub.ranking.order(core)
+        return _best_of_twins(self.sub, among, model.selection(settled.x))
 
 
 def _best_of_twins(sub: Subproblem, choices: Ints, selection: Mask) -> Mask:

@@ -4,12 +4,13 @@ Give each priced row Ax ≤ b a price λ ≥ 0. Every selection that meets those
 
     Σ Δ·x  ≤  Σ (Δ − λA)·x + λb
 
-where Δ − λA are the reduced costs. Both bounds here maximize the right side, and call the maximizer
+where Δ − λA are the reduced costs. Each bound maximizes the right side, and calls the maximizer
 the guess. A core is the choices that are cheapest to change from it.
 """
 
 import math
-from typing import Protocol
+from collections.abc import Sequence
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -24,6 +25,17 @@ from fairopt.solving.reduction.sets import Sets
 from fairopt.solving.subproblem import Subproblem
 
 
+class Core(NamedTuple):
+    """No selection gains more than `outside` if it differs from the guess beyond these choices.
+
+    With further `rows`, the same holds for one that breaks them, unless one as good meets them.
+    """
+
+    choices: Ints
+    outside: float
+    rows: Sequence[Rows] = ()
+
+
 class LagrangianBound(Protocol):
     """No selection gains more than `everywhere` above `guess`, which need not obey priced rows."""
 
@@ -33,8 +45,7 @@ class LagrangianBound(Protocol):
     def needed(self, loss: float) -> int:
         """The size of a core beyond which a change should lose more than this."""
 
-    def core(self, size: int) -> tuple[Ints, float]:
-        """A core, and the bound on the selections that differ from the guess beyond it."""
+    def core(self, size: int) -> Core: ...
 
 
 class AllPriced:
@@ -67,16 +78,16 @@ class AllPriced:
         beyond = self._doubt[self._loss <= loss + 2 * self._rounding].max(initial=-np.inf)
         return int(np.count_nonzero(self._doubt <= beyond))
 
-    def core(self, size: int) -> tuple[Ints, float]:
+    def core(self, size: int) -> Core:
         if size >= len(self.choices):
-            return self.choices, -math.inf
+            return Core(self.choices, -math.inf)
         inside = self._doubt <= np.partition(self._doubt, size - 1)[size - 1]
         # A member can replace its set's favourite only if that may leave.
         inside |= (
             marking(self.sets.of[inside], self.sets.size)[self.sets.of] & self.guess[self.choices]
         )
         least_loss = self._loss[~inside].min(initial=np.inf)
-        return self.choices[inside], self.everywhere - least_loss + self._rounding
+        return Core(self.choices[inside], self.everywhere - least_loss + self._rounding)
 
 
 class CountsKept:
@@ -130,17 +141,17 @@ class CountsKept:
     def needed(self, loss: float) -> int:
         return int(np.count_nonzero(self._distance <= loss))
 
-    def core(self, size: int) -> tuple[Ints, float]:
+    def core(self, size: int) -> Core:
         ordered, counts = self._ordered, self._counts
         if size >= len(ordered.choices):
-            return ordered.choices, -math.inf
+            return Core(ordered.choices, -math.inf)
         near = self._distance <= np.partition(self._distance, size - 1)[size - 1]
         cell, counted = np.repeat(np.arange(len(counts)), ordered.sizes), ordered.counted(counts)
         down, up = (np.bincount(cell, near & side).astype(int) + 1 for side in (counted, ~counted))
         inner, outer = np.maximum(counts - down, 0), np.minimum(counts + up, ordered.sizes)
         core = ordered.choices[ordered.counted(outer) & ~ordered.counted(inner)]
         rise = self._maximize(np.full(len(counts), tuning.BOUND_SINGLES), np.array([down, up]))[0]
-        return core, self._unused + rise + tuning.BLUR * (1 + abs(self._unused))
+        return Core(core, self._unused + rise + tuning.BLUR * (1 + abs(self._unused)))
 
     def _maximize(self, singles: Ints, beyond: Ints | None = None) -> tuple[float, Ints]:
         """The most by which Σ reduced costs can rise from the counts, and the counts that do it.

@@ -243,7 +243,7 @@ class Narrowing:
 def _within_room(sub: Subproblem, bound: LagrangianBound) -> Subproblem:
     size = max(bound.needed(bound.everywhere + 2 * tuning.FIRM), 1)
     while size < len(sub.domain.free):
-        core, outside = bound.core(size)
+        core, outside, _ = bound.core(size)
         if outside < -tuning.FIRM:
             return sub.only(core, bound.guess)
         size *= 2

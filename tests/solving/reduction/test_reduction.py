@@ -72,7 +72,7 @@ def test_the_lagrangian_bounds_hold_at_any_prices(seed, wrong, sets):
     priced = AllPriced(sub, lp, pricing.choices, scaled.values, pricing.sets, np.zeros(12))
     kept = CountsKept(sub, [rows for rows in lp.duals if rows.defines_cells], priced)
     for bound in (priced, kept):
-        core, outside = bound.core(2)
+        core, outside, _ = bound.core(2)
         beyond = np.setdiff1d(np.arange(12), core)
         assert len(beyond) and outside < bound.everywhere + 1e-6
         for x in selections(problem):
