@@ -97,7 +97,7 @@ def maximize(
         if bounded and integer.any() and report.bound > -math.inf:
             bounded(max(-report.bound, cutoff))
 
-    report = _run(job, len(matrix.weight) <= tuning.SMALL_MODEL, monitor, hear)
+    report = _run(job, len(matrix.weight), monitor, hear)
     monitor.limits.spend(report.nodes, len(integer))
     if report.status == "kSolutionLimit" and allowed <= nodes:
         raise Stop("work_limit")
@@ -112,24 +112,29 @@ def maximize_lp(matrix: Matrix, monitor: Monitor, **options: Any) -> tuple[Float
     monitor.tick()
     monitor.limits.nodes_left(len(matrix.gain))
     job = Job(matrix.arguments(np.zeros_like(matrix.integer)), OPTIONS | options)
-    report = _run(job, len(matrix.weight) <= tuning.SMALL_MODEL, monitor, lambda _: None)
+    report = _run(job, len(matrix.weight), monitor, lambda _: None)
     monitor.limits.spend(0, len(matrix.gain))
     if not _has_solution(report, -math.inf, is_lp=True):
         return None
     return report.values * matrix.column_scale, -report.duals * matrix.row_scale
 
 
-def _run(job: Job, small: bool, monitor: Monitor, hear: Callable[[Report], None]) -> Report:
+def _run(job: Job, entries: int, monitor: Monitor, hear: Callable[[Report], None]) -> Report:
     """The final report. A run that proves long starts afresh, so the clock never shapes it."""
-    if small:
-        hear(report := run_here(job, min(tuning.SHORT_RUN, monitor.limits.seconds_left)))
+
+    def follow(report: Report) -> None:
+        hear(report)
+        monitor.tick()
+
+    if entries <= tuning.SMALL_MODEL:
+        seconds = math.inf if entries <= tuning.TINY_MODEL else tuning.SHORT_RUN
+        hear(report := run_here(job, min(seconds, monitor.limits.seconds_left), follow))
         if report.status != "kTimeLimit":
             return report
         monitor.tick()
     with closing(run_apart(job)) as reports:
         while not (report := next(reports)).status:
-            hear(report)
-            monitor.tick()
+            follow(report)
     hear(report)
     return report
 

@@ -1,8 +1,9 @@
 """One run of HiGHS, in this process or in a child process that can be killed.
 
 HiGHS cannot be interrupted inside a linear program or a sub-MIP, and it overruns its own time limit
-on large models. So only short runs on small models happen here; the rest happen in a child. This
-file is the child's program too, and imports nothing else from fairopt, so that it starts quickly.
+on large models. So only tiny models and short runs on small ones happen here; the rest happen in a
+child. This file is the child's program too, and imports nothing else from fairopt, so that it
+starts quickly.
 """
 
 import os
@@ -12,6 +13,7 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 from collections.abc import Callable, Generator
 from contextlib import suppress
 from typing import IO, Any, NamedTuple
@@ -19,7 +21,7 @@ from typing import IO, Any, NamedTuple
 import highspy
 import numpy as np
 
-POLL = 0.05  # seconds between looks at the clock while a child works
+POLL = 0.05  # seconds between looks at the clock while HiGHS works
 
 
 class Job(NamedTuple):
@@ -51,12 +53,15 @@ def run_here(job: Job, seconds: float, tell: Callable[[Report], None] | None = N
     if job.start is not None:
         known = np.flatnonzero(~np.isnan(job.start))
         highs.setSolution(len(known), known, job.start[known])
-    if tell:
-        _follow(highs, tell)
+    raised = _follow(highs, tell) if tell else []
     # Each thread has one scheduler, whose size must match the option; the caller may use another.
     highs.resetThreadScheduler(False)
-    highs.run()
-    highs.resetThreadScheduler(False)
+    try:
+        highs.run()
+    finally:
+        highs.resetThreadScheduler(False)
+    if raised:
+        raise raised[0]
     info, solution = highs.getInfo(), highs.getSolution()
     return Report(
         highs.getModelStatus().name,
@@ -68,20 +73,33 @@ def run_here(job: Job, seconds: float, tell: Callable[[Report], None] | None = N
     )
 
 
-def _follow(highs: Any, tell: Callable[[Report], None]) -> None:
-    """Tell of each better solution and each better bound."""
-    bound = -np.inf
+def _follow(highs: Any, tell: Callable[[Report], None]) -> list[BaseException]:
+    """Tell of each better solution, and of the bound every `POLL`.
 
-    def improved(event: Any) -> None:
-        tell(Report(values=np.array(event.data_out.mip_solution)))
+    Whatever `tell` raises interrupts the run, and is kept in the list that this returns.
+    """
+    raised: list[BaseException] = []
+    told = time.monotonic()
+
+    def pass_on(report: Report) -> None:
+        try:
+            tell(report)
+        except BaseException as error:
+            raised.append(error)
 
     def polled(event: Any) -> None:
-        nonlocal bound
-        if event.data_out.mip_dual_bound > bound:
-            tell(Report(bound=(bound := event.data_out.mip_dual_bound)))
+        nonlocal told
+        if time.monotonic() > told + POLL:
+            pass_on(Report(bound=event.data_out.mip_dual_bound))
+            told = time.monotonic()
+        if raised:
+            event.interrupt()
 
-    highs.cbMipImprovingSolution += improved
     highs.cbMipInterrupt += polled
+    highs.cbMipImprovingSolution += lambda e: pass_on(
+        Report(values=np.array(e.data_out.mip_solution))
+    )
+    return raised
 
 
 def run_apart(job: Job) -> Generator[Report, None, None]:

@@ -35,6 +35,7 @@ def test_a_run_that_proves_long_starts_afresh(monkeypatch):
     problem = fairopt.Problem(people(40), select=9, alpha=1, group="group", parity=dp(0.1))
     expected = fairopt.solve(problem).selected
     monkeypatch.setattr(tuning, "SHORT_RUN", 0.0)
+    monkeypatch.setattr(tuning, "TINY_MODEL", 0)
     assert fairopt.solve(problem).selected.equals(expected)
 
 
