@@ -59,8 +59,9 @@ def envelope(band: Band, interval: Interval, near: Mask | None) -> Iterator[Rows
             yield _against_zero(band, rates, side, rates.above - rates.below * rate)
         if not band.linear and near is not None:
             yield from _mccormick(band, rates, interval, level, near)
-    if not band.linear and interval != ANY_LEVEL and all(t.integral for t in band.tallies):
-        yield from _lattice(band, (interval.low + interval.high) / 2)
+    whole = all(tally.integral for tally in band.tallies)
+    if whole and not band.linear and near is not None and interval != ANY_LEVEL:
+        yield from _lattice(band, interval, near)
 
 
 def looseness(band: Band, interval: Interval, near: Mask) -> float:
@@ -104,21 +105,31 @@ def _changes(sums: Sums, near: Mask) -> tuple[Sums, Sums]:
     return over(raises), over(~raises)
 
 
-def _lattice(band: Band, level: Fraction) -> Iterator[Rows]:
-    """Integers q·N − p·D to branch on, for simple fractions p/q near the band's edges.
+def _lattice(band: Band, interval: Interval, near: Mask) -> Iterator[Rows]:
+    """Integers q·N − p·D to branch on, for simple fractions p/q near a group's edge of the band.
 
     They bound nothing. Whole counts near an edge lie on few lines of such a slope, and HiGHS
     crosses those in one branch where it would otherwise creep along them.
     """
-    rates, choices = band.groups, len(band.tallies[0].part)
-    edges, each = (rates.low.at(level), rates.high.at(level)), np.flatnonzero(rates.compared)
-    slopes = {e.limit_denominator(most) for e in edges for most in tuning.LATTICE_DENOMINATORS}
-    for slope in sorted(slopes):
-        name = f"{band.title}, lattice {slope}"
-        reach = np.full(len(each), 2.0 * slope.denominator * choices)
+    rates, pick, groups = (
+        band.groups,
+        Pick(np.flatnonzero(near)),
+        np.arange(len(band.groups.compared)),
+    )
+    above, below = (sums.exact(pick, groups) for sums in (rates.above, rates.below))
+    for side, edge in (("lower", rates.low), ("upper", rates.high)):
+        least, most = (edge.at(end) * below for end in interval)
+        at_edge = rates.compared & (np.maximum(least - above, above - most) <= tuning.LATTICE_REACH)
+        if not len(each := np.flatnonzero(at_edge)):
+            continue
+        slope = edge.at((interval.low + interval.high) / 2).limit_denominator(
+            tuning.LATTICE_DENOMINATOR
+        )
+        name = f"{band.title}, {side} lattice"
+        reach = np.full(len(each), 2.0 * slope.denominator * len(near))
         link = Link(
             Unknowns(name, -reach, reach, reach > 0),
-            Tally(each, len(rates.compared), None, np.arange(len(each))),
+            Tally(each, len(groups), None, np.arange(len(each))),
         )
         terms = (rates.above * slope.denominator - rates.below * slope.numerator).terms
-        yield Rows(name, terms, link=link, **rates.bounds("lower", 0), **rates.bounds("upper", 0))
+        yield Rows(name, terms, np.where(at_edge, 0, -np.inf), np.where(at_edge, 0, np.inf), link)

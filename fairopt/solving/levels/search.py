@@ -16,6 +16,7 @@ from itertools import count
 import numpy as np
 
 from fairopt import tuning
+from fairopt.maths.numbers import Mask
 from fairopt.maths.ranking import Ranking
 from fairopt.rules.band import Band
 from fairopt.rules.tally import Pick
@@ -91,10 +92,16 @@ class LevelSearch:
         return self.best.solution._replace(gap=max(gap, self.gap_left), exact=not gap, unique=False)
 
     def _bisect_by_relaxations(self) -> None:
-        """Halve the boxes by linear programs alone, best bound first, until they are thin."""
+        """Best bound first. LPs halve a box until that gains little; then HiGHS solves it."""
         relax, serial = relax_by_counts if self.by_counts else relax_by_prices, count()
-        start = self.root.start or Start(self.root.greedy)
-        queue: list[tuple[float, int, Box, Start]] = [(-math.inf, 0, {}, start)]
+        queue: list[tuple[float, int, Box, Start]] = []
+
+        def open_box(box: Box, near: Start | None, bound: float) -> None:
+            if relaxed := relax(self._subproblem(box, near)):
+                start = Start(relaxed.selection, relaxed.prices)
+                heapq.heappush(queue, (-min(bound, relaxed.bound), next(serial), box, start))
+
+        open_box({}, self.root.start, math.inf)
         for turn in count(1):
             if not queue or self._beaten(bound := -queue[0][0]):
                 return
@@ -102,16 +109,30 @@ class LevelSearch:
             self._report(bound)
             if self.best is None and turn.bit_count() == 1:  # ever less often
                 self._try_fixed_levels(box, near, tuning.QUICK_GAP * bool(self.root.gap))
-            loose = {b: looseness(b, box.get(b, ANY_LEVEL), near.selection) for b in self.moving}
-            band = max(loose, key=loose.__getitem__)
-            if loose[band] <= (tuning.THIN_FOR_COUNTS if self.by_counts else tuning.THIN_INTERVAL):
-                self._branch_on_breaches(box, near)
-                continue
-            interval = box.get(band, ANY_LEVEL)
-            for half in (box | {band: half} for half in interval.split(interval.middle)):
-                if relaxed := relax(self._subproblem(half, near)):
-                    start = Start(relaxed.selection, relaxed.prices)
-                    heapq.heappush(queue, (-min(bound, relaxed.bound), next(serial), half, start))
+            if band := self._worth_halving(box, near.selection):
+                point = box.get(band, ANY_LEVEL).middle
+            else:
+                if not (nodes := self._solve(box, near)):
+                    continue
+                (node,), band = nodes, nodes[0].most_broken
+                assert band
+                near, point = Start(node.solution.selection, node.solution.prices), node.point(band)
+                gain = self.monitor.gain(near.selection)
+                bound = min(bound, gain + node.solution.gap * abs(gain))
+            for half in box.get(band, ANY_LEVEL).split(point):
+                open_box(box | {band: half}, near, bound)
+
+    def _worth_halving(self, box: Box, selection: Mask) -> Band | None:
+        """The loosest band, unless its interval is thin or the LP's selection meets it anyway."""
+        pick = Pick(np.flatnonzero(selection))
+        loose = {
+            band: looseness(band, box.get(band, ANY_LEVEL), selection)
+            for band in self.moving
+            if not (needs := band.levels(pick)) or needs[0] > needs[1]
+        }
+        band = max(loose, key=loose.__getitem__, default=None)
+        thin = tuning.THIN_FOR_COUNTS if self.by_counts else tuning.THIN_INTERVAL
+        return band if band and loose[band] > thin else None
 
     def _branch_on_breaches(self, box: Box, near: Start | None) -> None:
         """Search a box best node first, splitting where a node's selection breaks a band."""
