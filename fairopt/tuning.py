@@ -45,6 +45,7 @@ USER_FEASIBILITY = 1e-6  # of its terms, by which a row with a user's own variab
 
 SHORT_RUN = 1.0  # seconds; a longer run moves to a child process, which can be killed
 SMALL_MODEL = 30_000  # matrix entries; a larger model starts in a child process
+TINY_MODEL = 12_000  # on no more, HiGHS heeds an interrupt soon enough to stay in this process
 PROGRESS_INTERVAL = 0.5  # seconds between updates
 CALL_NODES, CALL_COLUMNS = 10, 100  # the fixed work of a call, in nodes and in columns
 
@@ -64,8 +65,9 @@ TICKET_NUDGE = 1e-4  # the share of a value by which a ticket parts equals in th
 
 CORE_SIZE, CORE_PER_ROW = 16, 3  # choices in the first core: so many, and so many a binding row
 CORE_GROWTH = 2  # each core that is searched only for an incumbent is so many times the last
+EMPTY_CORE_GROWTH = 3  # and so many times, while none has held a selection
 CORE_LEAP = 5  # but if the incumbent calls for no more than so many times, that core is next
-CORE_FOR_COUNTS = 150  # if it calls for more choices, a bound with whole counts is worth its cost
+CORE_FOR_COUNTS = 400  # if it calls for more choices, a bound with whole counts is worth its cost
 CORE_NODES = 50  # to spend on the first core; twice as many on each one after it
 MANY_CELLS, LONG_CELL = 30, 150  # counting rules with more cells, and shorter ones, are priced too
 GAP_SHARE = 0.9  # of the gap, that HiGHS may leave inside a core
@@ -109,10 +111,11 @@ DIGIT_RANGE = 15.0  # a term whose log is this far below the largest has no lead
 
 # Tuning: the search over parity levels.
 
-THIN_INTERVAL = 24  # people; an interval that loosens its rows by more is halved without a MIP
+THIN_INTERVAL = 12  # people; an interval that loosens its rows by more is halved without a MIP
 THIN_FOR_COUNTS = 4  # the same where rules only count, and an LP is far cheaper than a MIP
 QUICK_GAP = 1e-3  # of the solves at a fixed level that find a first incumbent
-LATTICE_DENOMINATORS = 6, 60  # the largest, for the slopes along which HiGHS may branch
+LATTICE_REACH = 1.5  # people; a group that is further from an edge of its band gets no lattice
+LATTICE_DENOMINATOR = 20  # the largest, for the slopes along which HiGHS may branch
 
 # Tuning: a lottery over lists.
 

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from fairopt import tuning
 from fairopt.maths.choices import Choices
 from fairopt.maths.numbers import Ints, Mask, common_step, fraction, marking
 from fairopt.maths.ranking import Ranking
@@ -43,11 +44,11 @@ class Domain:
         return self.selection(ranking.greedy(free, self.least - taken, self.most - taken))
 
     def without_blocked(self, families: Sequence[Rows]) -> "Domain":
-        """Without the choices that would overfill a count which is already full."""
+        """Without the choices for which a count or a budget has no room left."""
         blocked = np.zeros(len(self.free), bool)
-        for rows, tally in _plain_counts(families) if len(self.taken.choices) else ():
-            if (full := rows.activity(self.taken)[0] >= rows.bounds[1]).any():
-                blocked |= full[tally.part[self.free]] & (tally.weights(self.free) > 0)
+        for rows, tally in _plain_sums(families) if len(self.taken.choices) else ():
+            room = rows.room(self.taken)[1] * (1 + tuning.FLOAT_NOISE)
+            blocked |= tally.weights(self.free) > np.maximum(room, 0)[tally.part[self.free]]
         return replace(self, free=self.free[~blocked])
 
     def only(self, free: Ints, selection: Mask) -> "Domain":
@@ -91,8 +92,10 @@ def presolve(families: Sequence[Rows], choices: Choices) -> Domain:
     """Fix the choices in forcing rows: counts that must be nobody, or everybody in them."""
     size = len(choices)
     ones, zeros, least, most = np.zeros(size, bool), np.zeros(size, bool), 0, size
-    for rows, tally in _plain_counts(families):
+    for rows, tally in _plain_sums(families):
         lower, upper = rows.bounds
+        if not tally.only_counts:
+            continue
         if tally.weight is None and tally.size == 1:
             least, most = int(max(least, lower[0])), int(min(most, upper[0]))
         elif (lower > 0).any() or (upper <= 0).any():
@@ -106,9 +109,10 @@ def presolve(families: Sequence[Rows], choices: Choices) -> Domain:
     return domain.without_blocked(families)
 
 
-def _plain_counts(families: Sequence[Rows]) -> Iterator[tuple[Rows, Tally]]:
+def _plain_sums(families: Sequence[Rows]) -> Iterator[tuple[Rows, Tally]]:
+    """The rows that are one sum, with no negative weight."""
     for rows in families:
-        if rows.integral and rows.only_counts:
-            tally = rows.terms[0][1]
-            if tally.weight is None or tally.weight.values.min(initial=0) >= 0:
-                yield rows, tally
+        (coefficient, tally), *others = rows.terms
+        plain = coefficient == 1 and not others and not rows.link and tally.member is None
+        if plain and (tally.weight is None or tally.weight.values.min(initial=0) >= 0):
+            yield rows, tally

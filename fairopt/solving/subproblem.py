@@ -37,6 +37,7 @@ class Start(NamedTuple):
 
     selection: Mask
     prices: Prices | None = None
+    feasible: bool = False  # whether it meets these rows too, so that HiGHS can start from it
 
 
 class Solution(NamedTuple):

@@ -65,6 +65,7 @@ class CoreSearch:
         self._offset = 0.0  # the gain of the present guess
         self._fixed_off = -math.inf  # the bound on what has been fixed for good
         self.incumbent: Incumbent | None = None
+        self._start = sub.start.selection if sub.start and sub.start.feasible else None
         self.gain, self.tolerance = -math.inf, scaled.tolerance(self.origin)
         if sub.incumbent is not None and scaled.cap_is_harmless(sub.incumbent):
             self._raise_gain_to(sub.incumbent)
@@ -127,9 +128,8 @@ class CoreSearch:
         far = needed > tuning.CORE_LEAP * searched * (1 + 2 * stalled) and (
             self.sub.gap or self.gain == -math.inf
         )
-        self.size = (
-            tuning.CORE_GROWTH * searched if far else max(needed, searched + searched // 4 + 1)
-        )
+        growth = tuning.EMPTY_CORE_GROWTH if self.gain == -math.inf else tuning.CORE_GROWTH
+        self.size = growth * searched if far else max(needed, searched + searched // 4 + 1)
 
     def _keep_counts(self, needed: int) -> bool:
         """Fix what the LP's bound can, and go on with a tighter one, if the LP splits people."""
@@ -158,8 +158,8 @@ class CoreSearch:
         if self.lagrangian is None:
             return Core(self.choices, -math.inf)
         core, outside, rows = self.lagrangian.core(self.size)
-        if self.incumbent:  # HiGHS can start from it only if it lies within the core
-            differs = self.incumbent.selection != self.lagrangian.guess
+        if self._start is not None:  # HiGHS can start from it only if it lies within the core
+            differs = self._start != self.lagrangian.guess
             differs[core] = False
             core = np.append(core, self.choices[differs[self.choices]])
         return Core(core, max(outside + self._offset, self._fixed_off), rows)
@@ -178,8 +178,8 @@ class CoreSearch:
         margin = max(tuning.GAP_SHARE * self.tolerance, self.scaled.step)
         inside = cutoff = self.gain + margin
         options: dict[str, Any] = {"nodes": nodes, "gap": MAGNIFIED * margin}
-        if self.incumbent:
-            options["start"] = model.values_at(1.0 * self.incumbent.selection[core])
+        if self._start is not None:
+            options["start"] = model.values_at(1.0 * self._start[core])
         if self._rules_out(outside):
             options["bounded"] = lambda b: self._report(max(b / MAGNIFIED - start, cutoff, outside))
         try:
@@ -194,7 +194,8 @@ class CoreSearch:
         if best:
             self.incumbent = Incumbent(model, best.values, model.selection(best.values), bool(rows))
             inside = best.bound / MAGNIFIED - start
-            self._raise_gain_to(self.incumbent.selection)
+            self._start = self.incumbent.selection
+            self._raise_gain_to(self._start)
         self.bound = min(self.bound, max(inside, outside))
         self._report(self.bound)
 

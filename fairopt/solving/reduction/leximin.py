@@ -52,19 +52,29 @@ class Narrowing:
         merit = np.zeros(sub.domain.size)
         merit[order] = np.linspace(2, 1, len(order)) - 3 * (sub.objective.sign[order] < 0)
         program = replace(sub.program, objective=Linear(merit))
-        self.sub = replace(sub, program=program, gap=1.0, incumbent=None, start=None)
+        self.sub = replace(sub, program=program, gap=1.0, incumbent=None, start=None, ties=False)
         self.ladder, self.settled = Ladder.of(sub.objective.utilities, order), -1
         self.proof: Prices | None = None  # prices that showed some run to be too long
         self.witness: Start | None = None
-        self._own, self._tight = sub.families, False
+        self._own, self._tight, self._to_beat = sub.families, False, sub.incumbent
 
     def run(self) -> Subproblem | None:
+        """None if there is no selection, or none that is as good as the incumbent."""
         if not self._is_feasible(self.sub):
             return None
         self.sub = _without_blocked(self.sub)
         while len(self.sub.domain.free) > tuning.LEXIMIN_CORE and self._round():
+            if self._beaten():
+                return None
             self.sub = _without_blocked(self._squeezed(self.sub) or self.sub)
         return self.sub
+
+    def _beaten(self) -> bool:
+        """Whether the incumbent does better than the witness on the rungs that are settled."""
+        if self._to_beat is None or self.witness is None:
+            return False
+        surplus = self.ladder.surplus(self.witness.selection, self._to_beat)[: self.settled + 1]
+        return bool(surplus.any() and surplus[surplus != 0][0] > 0)
 
     def _round(self) -> bool:
         """False if no rung is left that the free choices can change."""

@@ -19,7 +19,7 @@ from fairopt.solving.reduction.counting import solve_by_counts, suits_counting
 from fairopt.solving.reduction.lagrangian import AllPriced
 from fairopt.solving.reduction.scaling import ScaledValues
 from fairopt.solving.reduction.sets import Sets, find_sets
-from fairopt.solving.subproblem import Prices, Relaxation, Solution, Subproblem, obeys
+from fairopt.solving.subproblem import Prices, Relaxation, Solution, Start, Subproblem, obeys
 
 
 def solve_by_prices(sub: Subproblem) -> Solution | None:
@@ -41,7 +41,9 @@ def _with_dwarfs_decided(sub: Subproblem, selection: Mask, log_unit: float) -> M
     """The gap may exceed some choices' whole value, so these are decided again at their scale."""
     free = sub.domain.free
     dwarfs = free[sub.objective.log_size[free] < log_unit + math.log(tuning.DWARF)]
-    rest = replace(sub.only(dwarfs, selection), incumbent=None)
+    rest = replace(
+        sub.only(dwarfs, selection), incumbent=selection, start=Start(selection, feasible=True)
+    )
     if not 0 < len(dwarfs) < len(free) or (rest.greedy == selection).all():
         return None
     with sub.monitor.local_search():

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fairopt.maths.choices import Utilities
-from fairopt.maths.numbers import Ints, Mask, common_step
+from fairopt.maths.numbers import Floats, Ints, Mask, common_step
 from fairopt.solving.reduction.sets import Sets
 
 
@@ -40,6 +40,13 @@ class Ladder(NamedTuple):
     def effect(self, rung: int) -> Ints:
         """How many people each choice takes off a rung."""
         return 1 * (self.off == rung) - (self.onto == rung)
+
+    def surplus(self, one: Mask, other: Mask) -> Floats:
+        """How many more people one selection leaves on each rung than another does."""
+        change = 1.0 * one - other
+        return np.bincount(self.onto, change, self.rungs) - np.bincount(
+            self.off, change, self.rungs
+        )
 
 
 class Wishes(NamedTuple):
