@@ -68,6 +68,7 @@ CORE_GROWTH = 2  # each core that is searched only for an incumbent is so many t
 EMPTY_CORE_GROWTH = 3  # and so many times, while none has held a selection
 CORE_LEAP = 5  # but if the incumbent calls for no more than so many times, that core is next
 CORE_FOR_COUNTS = 400  # if it calls for more choices, a bound with whole counts is worth its cost
+CORE_FOR_LEVELS = 800  # and if for more than this, so is a search over parity levels
 CORE_NODES = 50  # to spend on the first core; twice as many on each one after it
 MANY_CELLS, LONG_CELL = 30, 150  # counting rules with more cells, and shorter ones, are priced too
 GAP_SHARE = 0.9  # of the gap, that HiGHS may leave inside a core
@@ -113,6 +114,8 @@ DIGIT_RANGE = 15.0  # a term whose log is this far below the largest has no lead
 
 THIN_INTERVAL = 12  # people; an interval that loosens its rows by more is halved without a MIP
 THIN_FOR_COUNTS = 4  # the same where rules only count, and an LP is far cheaper than a MIP
+THIN_FOR_ROUNDING = 0.25  # the same for a linear band, whose intervals only round its rows
+END_SHARE = 8  # such an interval is split no nearer to an end than one part in so many
 QUICK_GAP = 1e-3  # of the solves at a fixed level that find a first incumbent
 LATTICE_REACH = 1.5  # people; a group that is further from an edge of its band gets no lattice
 LATTICE_DENOMINATOR = 20  # the largest, for the slopes along which HiGHS may branch

@@ -83,6 +83,11 @@ class Band:
         return not self.groups.below.terms
 
     @property
+    def counts(self) -> bool:
+        """Whether it is linear, and each numerator a whole number of people."""
+        return self.linear and all(tally.only_counts for tally in self.tallies)
+
+    @property
     def quotients(self) -> list[Quotients]:
         return [self.groups, self.overall] if self.overall else [self.groups]
 

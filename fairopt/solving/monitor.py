@@ -82,8 +82,10 @@ class Monitor:
     def local_search(self) -> Iterator[None]:
         """While the search covers only some selections, its bounds say nothing of the rest."""
         before, self._local = self._local, True
-        yield
-        self._local = before
+        try:
+            yield
+        finally:
+            self._local = before
 
     def offer(self, selection: LazySelection) -> None:
         """Note a selection. It is built and checked only if someone asks for the incumbent."""

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -24,6 +24,7 @@ class Domain:
     free: Ints
     least: int
     most: int
+    _ranked: dict[Ranking, Ints] = field(default_factory=dict, init=False)
 
     @property
     def size(self) -> int:
@@ -34,6 +35,11 @@ class Domain:
         selected = marking(self.taken.choices, self.size)
         selected[choices] = True
         return selected
+
+    def ranked(self, ranking: Ranking) -> Ints:
+        if ranking not in self._ranked:
+            self._ranked[ranking] = ranking.order(self.free)
+        return self._ranked[ranking]
 
     def greedy(self, ranking: Ranking) -> Mask:
         """The optimum if no rule but the number of choices binds."""

@@ -71,6 +71,7 @@ class Subproblem:
     incumbent: Mask | None = None  # a worse solution may be left unfound
     start: Start | None = None
     ties: bool = True  # whether they go to the lottery; if not, any selection within the gap does
+    may_give_up: bool = False  # with an infinite gap, where split people make the bounds loose
 
     @property
     def objective(self) -> Objective:
@@ -83,6 +84,11 @@ class Subproblem:
     @cached_property
     def greedy(self) -> Mask:
         return self.domain.greedy(self.ranking)
+
+    @property
+    def ranked(self) -> Ints:
+        """The free choices, the best first."""
+        return self.domain.ranked(self.ranking)
 
     def only(self, free: Ints, selection: Mask) -> "Subproblem":
         """The subproblem of deciding `free` again, with all others as in `selection`."""

@@ -16,17 +16,19 @@ from itertools import count
 import numpy as np
 
 from fairopt import tuning
-from fairopt.maths.numbers import Mask
 from fairopt.maths.ranking import Ranking
 from fairopt.rules.band import Band
 from fairopt.rules.tally import Pick
-from fairopt.solving.levels.envelope import ANY_LEVEL, Interval, envelope, looseness
+from fairopt.solving.levels.branching import Box, Split, to_round, to_tighten
+from fairopt.solving.levels.envelope import ANY_LEVEL, Interval, envelope
 from fairopt.solving.reduction.counting import relax_by_counts, solve_by_counts, suits_counting
 from fairopt.solving.reduction.leximin import solve_leximin
 from fairopt.solving.reduction.weighted import relax_by_prices, solve_by_prices
 from fairopt.solving.subproblem import Solution, Start, Subproblem
 
-Box = dict[Band, Interval]  # a band that it omits may be at any level
+
+class LooseCounts(Exception):
+    """A reduction has given up, and linear bands are to be split as well."""
 
 
 @dataclass
@@ -54,8 +56,16 @@ class Node:
         }
         return max(breaches, key=breaches.__getitem__, default=None)
 
-    def point(self, band: Band) -> Fraction:
-        return Interval(*sorted(self.needs[band])).middle
+    @property
+    def start(self) -> Start:
+        return Start(self.solution.selection, self.solution.prices)
+
+    @property
+    def split(self) -> Split:
+        """One that excludes the selection."""
+        band = self.most_broken
+        assert band
+        return Split(band, Interval(*sorted(self.needs[band])).middle)
 
 
 class LevelSearch:
@@ -68,6 +78,9 @@ class LevelSearch:
         self.root, self.monitor = root, root.monitor
         self.bands = root.program.bands
         self.moving = [band for band in self.bands if not band.linear]
+        self.counting = [band for band in self.bands if band.counts]
+        if self.counting and root.gap and root.objective.additive:
+            self.root = replace(root, may_give_up=True)
         self.reducible = root.reduce and len(root.domain.free) > 0
         self.by_counts = (
             self.reducible
@@ -80,18 +93,22 @@ class LevelSearch:
 
     def run(self) -> Solution | None:
         gap = self.root.gap
-        if self.moving and self.reducible and self.root.objective.additive:
-            self._bisect_by_relaxations()
-        else:
-            self._branch_on_breaches({}, self.root.start)
+        try:
+            if self.moving and self.reducible and self.root.objective.additive:
+                self._bisect_by_relaxations(rounding=[])
+            else:
+                self._branch_on_breaches()
+        except LooseCounts:
+            self.root = replace(self.root, may_give_up=False)
+            self._bisect_by_relaxations(rounding=self.counting)
         if self.best is None:
             return None
-        if self.nodes_solved == 1 and not self.best.box:
+        if self.nodes_solved == 1 and not self.best.box and self.best.solution.gap < math.inf:
             return self.best.solution
         # The other boxes were ruled out only to within the gap.
         return self.best.solution._replace(gap=max(gap, self.gap_left), exact=not gap, unique=False)
 
-    def _bisect_by_relaxations(self) -> None:
+    def _bisect_by_relaxations(self, rounding: list[Band]) -> None:
         """Best bound first. LPs halve a box until that gains little; then HiGHS solves it."""
         relax, serial = relax_by_counts if self.by_counts else relax_by_prices, count()
         queue: list[tuple[float, int, Box, Start]] = []
@@ -101,6 +118,7 @@ class LevelSearch:
                 start = Start(relaxed.selection, relaxed.prices)
                 heapq.heappush(queue, (-min(bound, relaxed.bound), next(serial), box, start))
 
+        thin = tuning.THIN_FOR_COUNTS if self.by_counts else tuning.THIN_INTERVAL
         open_box({}, self.root.start, math.inf)
         for turn in count(1):
             if not queue or self._beaten(bound := -queue[0][0]):
@@ -109,47 +127,31 @@ class LevelSearch:
             self._report(bound)
             if self.best is None and turn.bit_count() == 1:  # ever less often
                 self._try_fixed_levels(box, near, tuning.QUICK_GAP * bool(self.root.gap))
-            if band := self._worth_halving(box, near.selection):
-                point = box.get(band, ANY_LEVEL).middle
-            else:
-                if not (nodes := self._solve(box, near)):
+            split = to_tighten(self.moving, box, near.selection, thin) or to_round(
+                rounding, box, near
+            )
+            if split is None:
+                if (node := self._solve(box, near)) is None:
                     continue
-                (node,), band = nodes, nodes[0].most_broken
-                assert band
-                near, point = Start(node.solution.selection, node.solution.prices), node.point(band)
+                near, split = node.start, node.split
                 gain = self.monitor.gain(near.selection)
                 bound = min(bound, gain + node.solution.gap * abs(gain))
-            for half in box.get(band, ANY_LEVEL).split(point):
-                open_box(box | {band: half}, near, bound)
+            for half in split.halves(box):
+                open_box(half, near, bound)
 
-    def _worth_halving(self, box: Box, selection: Mask) -> Band | None:
-        """The loosest band, unless its interval is thin or the LP's selection meets it anyway."""
-        pick = Pick(np.flatnonzero(selection))
-        loose = {
-            band: looseness(band, box.get(band, ANY_LEVEL), selection)
-            for band in self.moving
-            if not (needs := band.levels(pick)) or needs[0] > needs[1]
-        }
-        band = max(loose, key=loose.__getitem__, default=None)
-        thin = tuning.THIN_FOR_COUNTS if self.by_counts else tuning.THIN_INTERVAL
-        return band if band and loose[band] > thin else None
-
-    def _branch_on_breaches(self, box: Box, near: Start | None) -> None:
-        """Search a box best node first, splitting where a node's selection breaks a band."""
-        open_nodes = self._solve(box, near)
+    def _branch_on_breaches(self) -> None:
+        """Best node first, splitting where a node's selection breaks a band."""
+        open_nodes = [root] if (root := self._solve({}, self.root.start)) else []
         for turn in count(1):
             if not open_nodes or self.best and not open_nodes[0] < self.best:
                 return
             node = heapq.heappop(open_nodes)
-            near, band = Start(node.solution.selection, node.solution.prices), node.most_broken
-            assert band
-            if not box:
-                gain = self.monitor.gain(near.selection)
-                self._report(gain + self.gap_left * abs(gain))
+            gain = self.monitor.gain(node.solution.selection)
+            self._report(gain + self.gap_left * abs(gain))
             if turn.bit_count() == 1 and (turn > 2 or not self.best):  # ever less often
-                self._try_fixed_levels(node.box, near, self.root.gap)
-            for half in node.box.get(band, ANY_LEVEL).split(node.point(band)):
-                for child in self._solve(node.box | {band: half}, near):
+                self._try_fixed_levels(node.box, node.start, self.root.gap)
+            for half in node.split.halves(node.box):
+                if child := self._solve(half, node.start):
                     heapq.heappush(open_nodes, child)
 
     def _try_fixed_levels(self, box: Box, near: Start, gap: float) -> None:
@@ -165,7 +167,7 @@ class LevelSearch:
             self._solve(box | fixed, near, max(gap, self.root.gap))
             self.gap_left = gap_left
 
-    def _solve(self, box: Box, near: Start | None, gap: float | None = None) -> list[Node]:
+    def _solve(self, box: Box, near: Start | None, gap: float | None = None) -> Node | None:
         """The box's node, if it is left to split; one that meets every band competes for best."""
         sub, self.nodes_solved = self._subproblem(box, near), self.nodes_solved + 1
         incumbent = self.best.solution.selection if box and self.best else None
@@ -174,18 +176,17 @@ class LevelSearch:
             otherwise = solve_by_prices if sub.objective.additive else solve_leximin
             solution = solve_by_counts(sub) if self.by_counts else otherwise(sub)
         if solution is None:
-            return []
-        self.gap_left, pick = (
-            max(self.gap_left, solution.gap),
-            Pick(np.flatnonzero(solution.selection)),
-        )
+            return None
+        pick = Pick(np.flatnonzero(solution.selection))
         needs = {band: levels for band in self.bands if (levels := band.levels(pick))}
         node = Node(sub.ranking, box, solution, needs)
-        if node.most_broken:
-            return [node]
-        self.best = min(self.best or node, node)
-        self.monitor.accept(solution.selection)
-        return []
+        if not node.most_broken:
+            self.best = min(self.best or node, node)
+            self.monitor.accept(solution.selection)
+        if sub.may_give_up and solution.gap == math.inf:
+            raise LooseCounts
+        self.gap_left = max(self.gap_left, solution.gap)
+        return node if node.most_broken else None
 
     def _subproblem(self, box: Box, near: Start | None) -> Subproblem:
         around = near.selection if box and near else None

@@ -19,7 +19,7 @@ from fairopt.solving.exact.model import ExactModel
 from fairopt.solving.exact.refinement import Refinement
 from fairopt.solving.highs.call import OutOfNodes
 from fairopt.solving.monitor import MOST_NODES
-from fairopt.solving.reduction.knapsacks import keep_knapsacks
+from fairopt.solving.reduction.knapsacks import KnapsacksKept, keep_knapsacks
 from fairopt.solving.reduction.lagrangian import AllPriced, Core, CountsKept, LagrangianBound
 from fairopt.solving.reduction.scaling import ScaledValues
 from fairopt.solving.subproblem import Solution, Subproblem
@@ -59,6 +59,7 @@ class CoreSearch:
         self, sub: Subproblem, scaled: ScaledValues, choices: Ints, priced: AllPriced | None
     ) -> None:
         self.sub, self.scaled, self.choices = sub, scaled, choices
+        self.priced = priced
         self.lagrangian: LagrangianBound | None = priced
         self.origin = priced.guess if priced else sub.greedy
         self.bound = priced.everywhere if priced else math.inf
@@ -99,6 +100,8 @@ class CoreSearch:
             else:
                 gain = self.gain
                 self._search(core, nodes)
+                if self.incumbent and self._better_split():
+                    return Solution(self._drawn(self.incumbent), math.inf, exact=False)
                 nodes = min(2 * nodes, MOST_NODES)
                 self._widen(stalled=-math.inf < self.gain == gain)
         if self.incumbent is None:
@@ -117,6 +120,27 @@ class CoreSearch:
         return self.lagrangian.needed(
             self.lagrangian.everywhere + self._offset - self.gain - self._allowed
         )
+
+    def _better_split(self) -> bool:
+        """Whether the proof is far off, because the LP splits people to meet one parity band.
+
+        `CountsKept` mends that, unless there are knapsacks or sets, which it would have to price.
+        With several bands, the boxes would be too many.
+        """
+        priced = self.priced
+        if not (self.sub.may_give_up and priced) or self._rules_out(self.bound):
+            return False
+        if priced.sets.trivial and not isinstance(self.lagrangian, KnapsacksKept):
+            return False
+        parity = {
+            rows: duals
+            for rows, duals in priced.lp.duals.items()
+            if rows.link and rows.defines_cells and duals.any()
+        }
+        one_level = len({rows.link.unknowns for rows in parity if rows.link}) == 1
+        rounding = sum(abs(duals).sum() for duals in parity.values())  # a person in each row
+        far = self._needed() > tuning.CORE_FOR_LEVELS
+        return one_level and far and rounding > self.bound - self.gain
 
     def _widen(self, stalled: bool) -> None:
         """To the size that the incumbent calls for, or a step towards it while steps pay."""

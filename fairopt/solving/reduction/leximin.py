@@ -31,13 +31,13 @@ REQUIRED = "sets that must take a member"
 
 def solve_leximin(sub: Subproblem) -> Solution | None:
     if not sub.reduce or len(sub.domain.free) <= tuning.LEXIMIN_CORE:
-        return solve_exactly(sub, sub.ranking.order(sub.domain.free))
+        return solve_exactly(sub, sub.ranked)
     with sub.monitor.local_search():  # its linear objective bounds nothing
         narrowed = Narrowing(sub).run()
     if narrowed is None:
         return None
     rest = replace(sub, domain=narrowed.domain)
-    return solve_exactly(rest, sub.ranking.order(rest.domain.free))
+    return solve_exactly(rest, rest.ranked)
 
 
 class Narrowing:
@@ -48,7 +48,7 @@ class Narrowing:
 
     def __init__(self, sub: Subproblem) -> None:
         assert isinstance(sub.objective, Welfare)
-        order = sub.ranking.order(sub.domain.free)
+        order = sub.ranked
         merit = np.zeros(sub.domain.size)
         merit[order] = np.linspace(2, 1, len(order)) - 3 * (sub.objective.sign[order] < 0)
         program = replace(sub.program, objective=Linear(merit))
@@ -66,7 +66,7 @@ class Narrowing:
         while len(self.sub.domain.free) > tuning.LEXIMIN_CORE and self._round():
             if self._beaten():
                 return None
-            self.sub = _without_blocked(self._squeezed(self.sub) or self.sub)
+            self.sub = _without_blocked(self._squeezed_in_whole_people(self.sub))
         return self.sub
 
     def _beaten(self) -> bool:
@@ -241,13 +241,19 @@ class Narrowing:
         """Reduced cost fixing: without what would need more room than is left, if any is."""
         if not isinstance(priced := self._priced(sub), AllPriced):
             return sub if priced else None
+        return _within_room(sub, priced)
+
+    def _squeezed_in_whole_people(self, sub: Subproblem) -> Subproblem:
+        """The same with whole counts, for a subproblem that has a selection."""
+        if not isinstance(priced := self._priced(sub), AllPriced):
+            return sub
         sub = _within_room(sub, priced)
         kept = [r for r in sub.families if r.defines_cells and (r.size == 1 or not r.integral)]
         weighted = any(d.any() and not r.defines_cells for r, d in priced.lp.duals.items())
         if not weighted or len(sub.domain.free) <= tuning.LEXIMIN_CORE:
             return sub
         bound = CountsKept(sub, kept, priced)
-        return None if bound.everywhere < -tuning.FIRM else _within_room(sub, bound)
+        return sub if bound.everywhere < -tuning.FIRM else _within_room(sub, bound)
 
 
 def _within_room(sub: Subproblem, bound: LagrangianBound) -> Subproblem:

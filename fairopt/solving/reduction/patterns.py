@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fairopt import tuning
-from fairopt.maths.numbers import Floats, Ints, renumber
+from fairopt.maths.numbers import Floats, Ints, marking, renumber
 
 NOBODY = -1
 
@@ -41,8 +41,9 @@ class Patterns(NamedTuple):
     change: Floats
 
     def only(self, kept: Ints) -> "Patterns":
-        inside = np.isin(self.pattern, kept)
-        pattern = np.searchsorted(kept, self.pattern[inside])
+        stays = marking(kept, len(self.loss))
+        inside = stays[self.pattern]
+        pattern = (stays.cumsum() - 1)[self.pattern[inside]]
         return Patterns(self.loss[kept], pattern, self.choice[inside], self.change[inside])
 
     def undominated(self, kind: Ints) -> "Patterns":
@@ -99,13 +100,13 @@ class Knapsack:
         for move, within in enumerate(moves.within.tolist()):
             by_set.setdefault(within, []).append(move)
         # Subset k is the subset `parent[k]` with the move `last[k]`. Subset 0 is empty.
-        loss, weight = np.zeros((2, tuning.MOST_SUBSETS))
-        parent, last = np.zeros((2, tuning.MOST_SUBSETS), np.int32)
-        size = 1
+        loss, weight = np.empty((2, tuning.MOST_SUBSETS))
+        parent, last = np.empty((2, tuning.MOST_SUBSETS), np.int32)
+        loss[0], weight[0], size = 0, 0, 1
         for rivals in reversed(by_set.values()):
             without = loss[:size]
             for move in rivals:
-                old = np.flatnonzero(without <= limit - moves.loss[move])
+                (old,) = (without <= limit - moves.loss[move]).nonzero()
                 if (new := slice(size, size := size + len(old))).stop > tuning.MOST_SUBSETS:
                     return None
                 loss[new], weight[new] = (

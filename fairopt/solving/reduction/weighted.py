@@ -16,6 +16,7 @@ from fairopt.maths.numbers import Mask
 from fairopt.solving.reduction import prices
 from fairopt.solving.reduction.core import CoreSearch, solve_exactly
 from fairopt.solving.reduction.counting import solve_by_counts, suits_counting
+from fairopt.solving.reduction.knapsacks import keep_knapsacks
 from fairopt.solving.reduction.lagrangian import AllPriced
 from fairopt.solving.reduction.scaling import ScaledValues
 from fairopt.solving.reduction.sets import Sets, find_sets
@@ -27,7 +28,7 @@ def solve_by_prices(sub: Subproblem) -> Solution | None:
     free = sub.domain.free
     small = not sub.reduce or len(free) <= 2 * tuning.CORE_SIZE
     if not len(free) or small and not sub.gap:
-        return solve_exactly(sub, sub.ranking.order(free), is_relaxation=True)
+        return solve_exactly(sub, sub.ranked, is_relaxation=True)
     pricing = Pricing(sub)
     while (solution := pricing.solve()) and not pricing.scaled.cap_is_harmless(solution.selection):
         pricing.scaled.follow(solution.selection[pricing.choices])
@@ -42,7 +43,10 @@ def _with_dwarfs_decided(sub: Subproblem, selection: Mask, log_unit: float) -> M
     free = sub.domain.free
     dwarfs = free[sub.objective.log_size[free] < log_unit + math.log(tuning.DWARF)]
     rest = replace(
-        sub.only(dwarfs, selection), incumbent=selection, start=Start(selection, feasible=True)
+        sub.only(dwarfs, selection),
+        incumbent=selection,
+        start=Start(selection, feasible=True),
+        may_give_up=False,
     )
     if not 0 < len(dwarfs) < len(free) or (rest.greedy == selection).all():
         return None
@@ -53,12 +57,14 @@ def _with_dwarfs_decided(sub: Subproblem, selection: Mask, log_unit: float) -> M
 
 
 def relax_by_prices(sub: Subproblem) -> Relaxation | None:
-    """The Lagrangian bound with every row priced. It needs an additive objective."""
+    """The Lagrangian bound, with any regional knapsacks kept. It needs an additive objective."""
     pricing = Pricing(sub)
     if (priced := pricing.bound()) is None:
         return None
-    scaled, guess = pricing.scaled, priced.guess
-    rise = (priced.everywhere + tuning.FIRM) * scaled.in_monitor_units
+    scaled, guess, rise = pricing.scaled, priced.guess, priced.everywhere
+    if knapsacks := keep_knapsacks(sub, priced, max(scaled.tolerance(guess), scaled.step)):
+        rise = knapsacks.everywhere + scaled.lead(knapsacks.guess, guess)
+    rise = (rise + tuning.FIRM) * scaled.in_monitor_units
     return Relaxation(
         guess,
         sub.monitor.gain(guess) + rise if scaled.cap_is_harmless(guess) else math.inf,
@@ -71,7 +77,7 @@ class Pricing:
 
     def __init__(self, sub: Subproblem) -> None:
         # One order, whatever that of the table's rows, so that HiGHS always meets the same model.
-        self.sub, self.choices = sub, sub.ranking.order(sub.domain.free)
+        self.sub, self.choices = sub, sub.ranked
         self.scaled = ScaledValues(sub, self.choices)
 
     @cached_property
