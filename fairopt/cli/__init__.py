@@ -50,3 +50,5 @@ def main() -> None:
     except Exception:  # a fault in fairopt must not exit with 1, which means a failed check
         traceback.print_exc()
         sys.exit(MISHAP)
+    finally:
+        gc.freeze()  # or Python would search all those objects for garbage as it exits

@@ -8,6 +8,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from fairopt.inputs.labels import Labels
 from fairopt.inputs.table import Table, fold, text_of
@@ -40,8 +42,11 @@ class TieLottery:
         """By default it depends on every id, so that nobody can know it until the list closes."""
         if self.given_seed is not None:
             return self.given_seed
-        lines = "\n".join(self.names.astype(str).sort_values().tolist())
-        return int.from_bytes(hashlib.sha256(lines.encode()).digest()[:SEED_BYTES])
+        names = self.names if self.names.dtype.kind in "iu" else self.names.astype(str)
+        texts = pa.table([names], ["id"])[0].cast(pa.large_string()).sort().combine_chunks()
+        everyone = pa.LargeListArray.from_arrays([0, len(texts)], texts)
+        lines = pc.binary_join(everyone, pa.scalar("\n", pa.large_string()))[0].as_buffer()
+        return int.from_bytes(hashlib.sha256(lines).digest()[:SEED_BYTES])
 
     @cached_property
     def _drawn(self) -> Floats:
