@@ -8,6 +8,7 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Literal, NamedTuple
 
 from fairopt import tuning
@@ -66,6 +67,9 @@ def _search(
 ) -> Solution | None:
     from fairopt.solving.levels.search import LevelSearch  # Pyomo takes long to import
 
+    moving = not all(band.linear for band in program.bands)
+    if moving and not program.objective.additive and not _find_any(program, domain, monitor):
+        return None
     unweighted = all(tally.only_counts and tally.member is None for tally in program.tallies)
     if ties and (unweighted or not program.objective.additive or _enumerable(domain)):
         gap = 0
@@ -73,6 +77,22 @@ def _search(
     reduce &= not any(rows.link and rows.link.unknowns.variables for rows in program.rows)
     families = [tightened(rows, domain) for rows in program.rows]
     return LevelSearch(Subproblem(program, families, domain, gap, reduce, monitor, ties=ties)).run()
+
+
+def _find_any(program: BinaryProgram, domain: Domain, monitor: Monitor) -> bool:
+    """Give the monitor some selection, if there is one.
+
+    Where denominators move, leximin solves relaxations at length before any meets the rules.
+    """
+    from fairopt.solving.reduction.leximin import by_merit
+
+    steered = by_merit(program, domain.ranked(program.ranking))
+    status, solution = optimize(steered, replace(monitor.limits, first_feasible=True), ties=False)
+    if solution:
+        monitor.accept(solution.selection)
+    if status == "interrupted":
+        raise Stop(status)
+    return status != "infeasible"
 
 
 def _enumerable(domain: Domain) -> bool:

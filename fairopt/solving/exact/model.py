@@ -35,7 +35,7 @@ class ExactModel:
         cell_counts: Rows | None = None,
     ) -> None:
         self.families, self.columns, self.monitor = families, columns, monitor
-        self._selection = selection
+        self._selection, self._by_cells = selection, cell_counts is not None
         self._count_variables: dict[Tally, list[Any]] = {}
         self._counted: list[tuple[Any, Sum]] = []  # each count, with what it adds up
         self._all_counted = True
@@ -121,6 +121,7 @@ class ExactModel:
     def relaxation(self, gain: Floats, bonus: Any = 0, **options: Any) -> Outcome | None:
         """The best that the solver's tolerances allow: good for bounds, not for answers."""
         self.pyomo.gain.expr = self.sum(gain) + bonus
+        options.setdefault("strong_branching", self._by_cells)
         options.setdefault("relax", self._relaxed + self._relaxed_cells)
         asked = [*self.x, *(v for variables in self.stated.unknowns.values() for v in variables)]
         outcome = call.maximize(self.pyomo, asked, self.monitor, **options)

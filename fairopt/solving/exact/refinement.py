@@ -83,9 +83,9 @@ class Refinement:
         """Whether one stage sees every value."""
         return self._any_live() and self.objective.additive and not self._too_wide()
 
-    def first_stage(self, incumbent: Mask | None) -> Floats | None:
+    def first_stage(self, incumbent: Mask | None, start: Floats | None = None) -> Floats | None:
         """Its solution alone; None if none is as good as the `incumbent`."""
-        self._ahead = self._stage(incumbent)
+        self._ahead = self._stage(incumbent, start)
         return self._ahead and self._ahead.best.values
 
     def _any_live(self) -> bool:
@@ -104,7 +104,7 @@ class Refinement:
         self._x = x
         return x
 
-    def _stage(self, incumbent: Mask | None = None) -> Stage | None:
+    def _stage(self, incumbent: Mask | None = None, start: Floats | None = None) -> Stage | None:
         """Solve in the unit of the largest live term, without those too small to be seen."""
         terms, model = self.terms, self.model
         log_unit = terms.log_size[terms.live].max()
@@ -121,8 +121,8 @@ class Refinement:
         if incumbent is not None:
             lead = self.objective.lead(incumbent, model.origin(), log_unit)
             options["cutoff"] = COST_SCALE * (lead - tuning.FIRM)
-        if self._x is not None:
-            options["start"] = model.values_at(self._x)
+        if (start := self._x if start is None else start) is not None:
+            options["start"] = model.values_at(start)
         best = model.maximize(gain, **options)
         self._remember(best and best.values)
         return best and Stage(values, blur, gain, best)
@@ -265,6 +265,7 @@ class Refinement:
         with suppress(OutOfNodes):
             cutoff, gap = luck @ self._x + COST_SCALE * tuning.BLUR, COST_SCALE * tuning.DRAW_GAP
             brief = {"start": self.model.values_at(self._x), "nodes": tuning.DRAW_NODES}
-            if best := self.model.maximize(luck, cutoff=cutoff, gap=gap, **brief):
+            best = self.model.maximize(luck, cutoff=cutoff, gap=gap, **brief)
+            if best and best.gain > cutoff:
                 return best.values
         return self._x

@@ -22,16 +22,15 @@ OPTIONS: dict[str, Any] = {
     "mip_rel_gap": 0.0,
     "mip_feasibility_tolerance": tuning.FEASIBILITY,
     "mip_heuristic_run_feasibility_jump": False,
-    "mip_heuristic_run_rins": False,
-    "mip_heuristic_run_rens": False,
     "mip_detect_symmetry": False,
     "mip_allow_restart": False,
     "mip_find_analytic_centre": False,
     "mip_pool_soft_limit": 1,  # on so few rows, cutting planes cost more than they gain
     "mip_allow_cut_separation_at_nodes": False,
-    "mip_pscost_minreliable": 0,  # and so does strong branching
 }
-# From a good start a proof is wanted, and a better solution is unlikely to be worth a sub-MIP.
+# These pay on a hard search, and take most of the time of an easy one.
+NO_SUB_MIPS: dict[str, Any] = {"mip_heuristic_run_rins": False, "mip_heuristic_run_rens": False}
+NO_STRONG_BRANCHING: dict[str, Any] = {"mip_pscost_minreliable": 0}
 NO_HEURISTICS: dict[str, Any] = {
     "mip_heuristic_effort": 0.0,
     "mip_heuristic_run_root_reduced_cost": False,
@@ -61,8 +60,10 @@ def maximize(
     nodes: int = MOST_NODES,
     found: Callable[[Floats], None] | None = None,
     bounded: Callable[[float], None] | None = None,
+    sub_mips: bool = False,
+    strong_branching: bool = False,
 ) -> Outcome | None:
-    """Solve for `model.gain`; None if no solution gains more than `cutoff`.
+    """Solve for `model.gain`; None only if no solution gains more than `cutoff`.
 
     The variables in `relax` are taken as continuous; None relaxes every variable. `start` has the
     values of a known solution's variables, from which HiGHS works out the others. The search ends
@@ -71,15 +72,16 @@ def maximize(
     """
     monitor.tick()
     # HiGHS's search ignores its option `objective_bound`. It prunes by a start, or else by a row.
-    least_gain = cutoff - tuning.FIRM * tuning.COST_SCALE if not start else -math.inf
-    matrix, every = read(model, variables, least_gain)
+    matrix, every = read(model, variables, least_gain=-math.inf if start else cutoff)
     if not every:
         feasible = (matrix.lower <= 0).all() and (matrix.upper >= 0).all() and cutoff < 0
         return Outcome(np.zeros(0), 0.0, 0.0) if feasible else None
     relaxed = set(map(id, every if relax is None else relax))
     integer = matrix.integer & [id(variable) not in relaxed for variable in every]
     allowed = monitor.limits.nodes_left(len(integer))
-    options = OPTIONS | (NO_HEURISTICS if start else {})
+    options = OPTIONS | ({} if strong_branching else NO_STRONG_BRANCHING)
+    if not sub_mips:
+        options |= NO_SUB_MIPS | (NO_HEURISTICS if start else {})
     options |= {"mip_abs_gap": gap, "mip_max_nodes": min(nodes, allowed)}
     job = Job(matrix.arguments(integer), options)
     if integer.any():
@@ -101,7 +103,9 @@ def maximize(
     monitor.limits.spend(report.nodes, len(integer))
     if report.status == "kSolutionLimit" and allowed <= nodes:
         raise Stop("work_limit")
-    if not _has_solution(report, cutoff, is_lp=relax is None):
+    # A search that ended within the gap of a solution below the cutoff has not ruled out the rest.
+    open_above = gap > 0 and integer.any() and -report.bound > cutoff
+    if not _has_solution(report, cutoff - gap * open_above, is_lp=relax is None):
         return None
     gain = -report.objective
     return Outcome(values(report), gain, max(gain, -report.bound) if integer.any() else gain)

@@ -12,6 +12,7 @@ import pyomo.core as pyo
 from pyomo.common.gc_manager import PauseGC
 from pyomo.repn import generate_standard_repn
 
+from fairopt import tuning
 from fairopt.maths.numbers import Floats
 from fairopt.solving.highs.matrix import Constraints, Matrix, Variables
 
@@ -24,7 +25,10 @@ class Reading(NamedTuple):
 
 
 def read(model: Any, first: Sequence[Any], least_gain: float = -np.inf) -> Reading:
-    """The variables start with those that are to come `first`. A finite `least_gain` is a row."""
+    """The variables start with those that are to come `first`.
+
+    A finite `least_gain` becomes a row, a little loosened so that no tolerance cuts off too much.
+    """
     variables = list(first)
     index = {id(variable): j for j, variable in enumerate(variables)}
 
@@ -43,7 +47,7 @@ def read(model: Any, first: Sequence[Any], least_gain: float = -np.inf) -> Readi
         rows, ends = [terms(b[1]) for b in bounded], [(b[0], b[2]) for b in bounded]
     if least_gain > -np.inf:
         rows.append(gain)
-        ends.append((least_gain, None))
+        ends.append((least_gain - tuning.FIRM * max(map(abs, gain[1]), default=0), None))
     constant, (lower, upper) = np.array([row[2] for row in rows], float), _ends(ends)
     matrix = Matrix(
         Variables(

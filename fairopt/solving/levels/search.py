@@ -119,17 +119,20 @@ class LevelSearch:
                 heapq.heappush(queue, (-min(bound, relaxed.bound), next(serial), box, start))
 
         thin = tuning.THIN_FOR_COUNTS if self.by_counts else tuning.THIN_INTERVAL
+        tried = False
         open_box({}, self.root.start, math.inf)
         for turn in count(1):
             if not queue or self._beaten(bound := -queue[0][0]):
                 return
             _, _, box, near = heapq.heappop(queue)
             self._report(bound)
-            if self.best is None and turn.bit_count() == 1:  # ever less often
-                self._try_fixed_levels(box, near, tuning.QUICK_GAP * bool(self.root.gap))
-            split = to_tighten(self.moving, box, near.selection, thin) or to_round(
-                rounding, box, near
-            )
+            split = to_tighten(self.moving, box, near.selection, thin)
+            split = split or to_round(rounding, box, near)
+            # Ever less often while there is no incumbent, and once before the first long solve.
+            unlucky = self.best is None and turn.bit_count() == 1
+            if unlucky or box and not split and not tried and self._far_below(bound):
+                self._try_fixed_levels(box, near, tuning.QUICK_GAP / 2 * bool(self.root.gap))
+                tried = not split
             if split is None:
                 if (node := self._solve(box, near)) is None:
                     continue
@@ -200,6 +203,10 @@ class LevelSearch:
             objective.step / math.exp(objective.log_unit) if objective.step and self.root.gap else 0
         )
         return bound < gain + step * (1 - tuning.STEP_MARGIN) - 10 * tuning.FLOAT_NOISE * abs(gain)
+
+    def _far_below(self, bound: float) -> bool:
+        gain = self.monitor.gain(self.best.solution.selection) if self.best else -math.inf
+        return gain < bound - tuning.QUICK_GAP * abs(bound)
 
     def _report(self, bound: float) -> None:
         """`bound` covers the open boxes. Closed ones were ruled out only to within the gap."""

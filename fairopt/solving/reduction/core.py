@@ -12,15 +12,14 @@ import numpy as np
 
 from fairopt import tuning
 from fairopt.formulation.formulate import Columns
-from fairopt.maths.numbers import Floats, Ints, Mask, renumber, straddling
-from fairopt.rules.rows import tallies
-from fairopt.rules.tally import cells
+from fairopt.maths.numbers import Floats, Ints, Mask
 from fairopt.solving.exact.model import ExactModel
 from fairopt.solving.exact.refinement import Refinement
 from fairopt.solving.highs.call import OutOfNodes
 from fairopt.solving.monitor import MOST_NODES
 from fairopt.solving.reduction.knapsacks import KnapsacksKept, keep_knapsacks
 from fairopt.solving.reduction.lagrangian import AllPriced, Core, CountsKept, LagrangianBound
+from fairopt.solving.reduction.luck import best_of_twins, luckiest
 from fairopt.solving.reduction.scaling import ScaledValues
 from fairopt.solving.subproblem import Solution, Subproblem
 
@@ -65,6 +64,7 @@ class CoreSearch:
         self.bound = priced.everywhere if priced else math.inf
         self._offset = 0.0  # the gain of the present guess
         self._fixed_off = -math.inf  # the bound on what has been fixed for good
+        self._hard = False  # whether a search has run out of nodes
         self.incumbent: Incumbent | None = None
         self._start = sub.start.selection if sub.start and sub.start.feasible else None
         self.gain, self.tolerance = -math.inf, scaled.tolerance(self.origin)
@@ -196,28 +196,32 @@ class CoreSearch:
         core, outside, rows = within
         sub = replace(self._over(core), families=[*self.sub.families, *rows])
         model, values = _model(sub, core), self.scaled.of(core)
-        start = self.scaled.lead(
-            self.origin, model.origin()
-        )  # the origin's gain, as the model counts
+        base = self.scaled.lead(self.origin, model.origin())  # the origin's gain in the model
         margin = max(tuning.GAP_SHARE * self.tolerance, self.scaled.step)
         inside = cutoff = self.gain + margin
-        options: dict[str, Any] = {"nodes": nodes, "gap": MAGNIFIED * margin}
+        options: dict[str, Any] = {
+            "nodes": nodes,
+            "gap": MAGNIFIED * margin,
+            "sub_mips": self._hard,
+        }
         if self._start is not None:
             options["start"] = model.values_at(1.0 * self._start[core])
         if self._rules_out(outside):
-            options["bounded"] = lambda b: self._report(max(b / MAGNIFIED - start, cutoff, outside))
+            options["bounded"] = lambda b: self._report(max(b / MAGNIFIED - base, cutoff, outside))
         try:
             best = model.maximize(
                 MAGNIFIED * values,
-                cutoff=MAGNIFIED * (start + cutoff),
-                target=MAGNIFIED * (start + self.bound - margin),
+                cutoff=MAGNIFIED * (base + cutoff),
+                target=MAGNIFIED * (base + self.bound - margin),
                 **options,
             )
         except OutOfNodes:
+            self._hard = True
             return
         if best:
             self.incumbent = Incumbent(model, best.values, model.selection(best.values), bool(rows))
-            inside = best.bound / MAGNIFIED - start
+            inside = best.bound / MAGNIFIED - base
+            self._hard |= best.bound - best.gain > MAGNIFIED * (margin + tuning.FIRM)
             self._start = self.incumbent.selection
             self._raise_gain_to(self._start)
         self.bound = min(self.bound, max(inside, outside))
@@ -239,24 +243,5 @@ class CoreSearch:
         core = model.columns.choice
         if from_patterns:  # they leave out equals, on which the lottery depends
             model = _model(self.sub.only(core, selection), core)
-        refinement = Refinement(model, self.sub.ranking)
-        refinement.hold(refinement.terms.live, x)
-        settled = refinement.draw(briefly=True)
-        assert settled is not None
         among = self.choices if from_patterns else self.sub.ranking.order(core)
-        return _best_of_twins(self.sub, among, model.selection(settled.x))
-
-
-def _best_of_twins(sub: Subproblem, choices: Ints, selection: Mask) -> Mask:
-    """Among `choices` (best first) that no rule tells apart, give the places to the best."""
-    inside = np.flatnonzero(selection[choices])
-    first_out = np.argmin(selection[choices])
-    choices = choices[first_out : inside.max(initial=0) + 1]
-    kind = cells(tallies(sub.families), choices)
-    twins = straddling(kind, selection[choices])
-    choices, kind = choices[twins], renumber(kind[twins])[1]
-    sizes, places = np.bincount(kind), np.bincount(kind, selection[choices])
-    standing = np.arange(len(choices)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
-    fair = selection.copy()
-    fair[choices[np.argsort(kind, kind="stable")]] = standing < np.repeat(places, sizes)
-    return fair
+        return best_of_twins(self.sub, among, luckiest(self.sub, model, x))

@@ -40,14 +40,15 @@ def solve_by_counts(sub: Subproblem) -> Solution | None:
     ordered = _sorted_cells(sub)
     if (counts := guess_counts(sub, ordered)) is None:
         return None
-    singles = np.full(len(counts), tuning.SINGLES)
+    singles, feasible = np.full(len(counts), tuning.SINGLES), False
     while True:
         blocks = ordered.blocks(counts, singles)
         ordered.sharpen(blocks.first, blocks.cell, sub.objective.noise, sub.ranking.order)
         refinement = Refinement(_model(sub, ordered, blocks, counts), sub.ranking, True)
         overstated = np.zeros(len(blocks.cell), bool)
         if refinement.in_one_stage:  # which may show that the counts are too far off to refine
-            if (first := refinement.first_stage(sub.incumbent)) is None:
+            start = np.zeros(len(blocks.cell)) if feasible else None
+            if (first := refinement.first_stage(sub.incumbent, start)) is None:
                 return None
             x, key = first, ordered.negated_key
             overstated = key[blocks.last_moved(x)] != key[blocks.first]
@@ -61,7 +62,7 @@ def solve_by_counts(sub: Subproblem) -> Solution | None:
             x, overstated = settled.x, _overstated(sub, ordered, blocks, settled.x)
             if not overstated.any():
                 return Solution(refinement.model.selection(x), unique=settled.unique)
-        counts = ordered.moved(blocks, counts, x)
+        counts, feasible = ordered.moved(blocks, counts, x), True
         singles[blocks.cell[overstated]] += np.maximum(singles[blocks.cell[overstated]] // 2, 1)
 
 

@@ -16,6 +16,7 @@ import numpy as np
 from fairopt import tuning
 from fairopt.maths.numbers import Floats, Ints, Mask, Numbers, marking
 from fairopt.maths.objective import Linear, Welfare
+from fairopt.problem.program import BinaryProgram
 from fairopt.rules.rows import Rows, tallies
 from fairopt.rules.tally import Tally, cells
 from fairopt.solving.reduction.core import solve_exactly
@@ -40,6 +41,13 @@ def solve_leximin(sub: Subproblem) -> Solution | None:
     return solve_exactly(rest, rest.ranked)
 
 
+def by_merit(program: BinaryProgram, order: Ints) -> BinaryProgram:
+    """The program with a linear objective that falls along the `order`."""
+    merit = np.zeros(len(program.choices))
+    merit[order] = np.linspace(2, 1, len(order)) - 3 * (program.objective.sign[order] < 0)
+    return replace(program, objective=Linear(merit))
+
+
 class Narrowing:
     """Invariant: `sub` has a selection, admits every optimum, and settles all rungs to `settled`.
 
@@ -48,10 +56,7 @@ class Narrowing:
 
     def __init__(self, sub: Subproblem) -> None:
         assert isinstance(sub.objective, Welfare)
-        order = sub.ranked
-        merit = np.zeros(sub.domain.size)
-        merit[order] = np.linspace(2, 1, len(order)) - 3 * (sub.objective.sign[order] < 0)
-        program = replace(sub.program, objective=Linear(merit))
+        order, program = sub.ranked, by_merit(sub.program, sub.ranked)
         self.sub = replace(sub, program=program, gap=1.0, incumbent=None, start=None, ties=False)
         self.ladder, self.settled = Ladder.of(sub.objective.utilities, order), -1
         self.proof: Prices | None = None  # prices that showed some run to be too long

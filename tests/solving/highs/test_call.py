@@ -38,6 +38,13 @@ def test_a_good_start_is_kept_and_a_wrong_one_does_no_harm(solve):
     assert solve(model, start=list(zip(x, [1, 1, 1]))).gain == pytest.approx(11)
 
 
+def test_a_gap_never_hides_a_solution_above_the_cutoff(solve):
+    """HiGHS may stop at the start, worth 10. That does not show that nothing is worth 11."""
+    model = knapsack()
+    start = list(zip(model.x.values(), [1, 0, 0]))
+    assert solve(model, start=start, cutoff=10.5, gap=100).bound >= 11
+
+
 def test_a_negligible_entry_only_loosens_its_row(solve):
     model = knapsack()
     model.count = pyo.Var(domain=pyo.Integers, bounds=(0, 1e9))
