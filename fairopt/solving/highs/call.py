@@ -1,7 +1,7 @@
 """Maximize a Pyomo model with HiGHS, within the monitor's limits."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Generator, Sequence
 from contextlib import closing
 from typing import Any, NamedTuple
 
@@ -12,7 +12,7 @@ from fairopt.errors import StoppedError
 from fairopt.maths.numbers import Floats
 from fairopt.solving.highs.matrix import Matrix
 from fairopt.solving.highs.reading import read
-from fairopt.solving.highs.worker import Job, Report, run_apart, run_here
+from fairopt.solving.highs.worker import Job, Report, run_apart, run_beside, run_here
 from fairopt.solving.monitor import MOST_NODES, Monitor, Stop
 
 OPTIONS: dict[str, Any] = {
@@ -89,6 +89,8 @@ def maximize(
         given = {id(variable): value for variable, value in start}
         known = np.array([given.get(id(variable), np.nan) for variable in every])
         job = job._replace(start=known / matrix.column_scale if start else None)
+        if start and np.isnan(known[integer]).any():
+            bounded = None  # HiGHS completes such a start by a search whose bounds are not global
 
     def values(report: Report) -> Floats:
         return (report.values * matrix.column_scale)[: len(variables)]
@@ -116,29 +118,36 @@ def maximize_lp(matrix: Matrix, monitor: Monitor, **options: Any) -> tuple[Float
     monitor.tick()
     monitor.limits.nodes_left(len(matrix.gain))
     job = Job(matrix.arguments(np.zeros_like(matrix.integer)), OPTIONS | options)
-    report = _run(job, len(matrix.weight), monitor, lambda _: None)
+    report = _run(job, len(matrix.weight), monitor, hear=None)
     monitor.limits.spend(0, len(matrix.gain))
     if not _has_solution(report, -math.inf, is_lp=True):
         return None
     return report.values * matrix.column_scale, -report.duals * matrix.row_scale
 
 
-def _run(job: Job, entries: int, monitor: Monitor, hear: Callable[[Report], None]) -> Report:
+def _run(job: Job, entries: int, monitor: Monitor, hear: Callable[[Report], None] | None) -> Report:
     """The final report. A run that proves long starts afresh, so the clock never shapes it."""
-
-    def follow(report: Report) -> None:
-        hear(report)
-        monitor.tick()
-
     if entries <= tuning.SMALL_MODEL:
-        seconds = math.inf if entries <= tuning.TINY_MODEL else tuning.SHORT_RUN
-        hear(report := run_here(job, min(seconds, monitor.limits.seconds_left), follow))
+        if hear is None:
+            report = run_here(job, min(tuning.SHORT_RUN, monitor.limits.seconds_left))
+        else:
+            seconds = math.inf if entries <= tuning.TINY_MODEL else tuning.SHORT_RUN
+            report = _last(
+                run_beside(job, min(seconds, monitor.limits.seconds_left)), monitor, hear
+            )
         if report.status != "kTimeLimit":
             return report
         monitor.tick()
-    with closing(run_apart(job)) as reports:
+    return _last(run_apart(job), monitor, hear or (lambda _: None))
+
+
+def _last(
+    reports: Generator[Report, None, None], monitor: Monitor, hear: Callable[[Report], None]
+) -> Report:
+    with closing(reports):
         while not (report := next(reports)).status:
-            follow(report)
+            hear(report)
+            monitor.tick()
     hear(report)
     return report
 

@@ -1,9 +1,8 @@
-"""One run of HiGHS, in this process or in a child process that can be killed.
+"""One run of HiGHS: here, in a thread that can be interrupted, or in a process that can be killed.
 
 HiGHS cannot be interrupted inside a linear program or a sub-MIP, and it overruns its own time limit
-on large models. So only tiny models and short runs on small ones happen here; the rest happen in a
-child. This file is the child's program too, and imports nothing else from fairopt, so that it
-starts quickly.
+on large models. So only tiny models and short runs on small ones stay in this process. This file is
+the child's program too, and imports nothing else from fairopt, so that it starts quickly.
 """
 
 import os
@@ -14,7 +13,7 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import suppress
 from typing import IO, Any, NamedTuple
 
@@ -43,7 +42,12 @@ class Report(NamedTuple):
     nodes: int = 0
 
 
-def run_here(job: Job, seconds: float, tell: Callable[[Report], None] | None = None) -> Report:
+def run_here(
+    job: Job,
+    seconds: float,
+    tell: Callable[[Report], None] | None = None,
+    stop: threading.Event | None = None,
+) -> Report:
     highs: Any = highspy.Highs()
     for name, value in (job.options | {"time_limit": seconds}).items():
         if highs.setOptionValue(name, value) != highspy.HighsStatus.kOk:
@@ -53,15 +57,12 @@ def run_here(job: Job, seconds: float, tell: Callable[[Report], None] | None = N
     if job.start is not None:
         known = np.flatnonzero(~np.isnan(job.start))
         highs.setSolution(len(known), known, job.start[known])
-    raised = _follow(highs, tell) if tell else []
+    if tell:
+        _follow(highs, tell, stop)
     # Each thread has one scheduler, whose size must match the option; the caller may use another.
     highs.resetThreadScheduler(False)
-    try:
-        highs.run()
-    finally:
-        highs.resetThreadScheduler(False)
-    if raised:
-        raise raised[0]
+    highs.run()
+    highs.resetThreadScheduler(False)
     info, solution = highs.getInfo(), highs.getSolution()
     return Report(
         highs.getModelStatus().name,
@@ -73,33 +74,53 @@ def run_here(job: Job, seconds: float, tell: Callable[[Report], None] | None = N
     )
 
 
-def _follow(highs: Any, tell: Callable[[Report], None]) -> list[BaseException]:
-    """Tell of each better solution, and of the bound every `POLL`.
-
-    Whatever `tell` raises interrupts the run, and is kept in the list that this returns.
-    """
-    raised: list[BaseException] = []
+def _follow(highs: Any, tell: Callable[[Report], None], stop: threading.Event | None) -> None:
+    """Tell of each better solution, and of the bound every `POLL`."""
     told = time.monotonic()
 
-    def pass_on(report: Report) -> None:
-        try:
-            tell(report)
-        except BaseException as error:
-            raised.append(error)
+    def improved(event: Any) -> None:
+        tell(Report(values=np.array(event.data_out.mip_solution)))
 
     def polled(event: Any) -> None:
         nonlocal told
-        if time.monotonic() > told + POLL:
-            pass_on(Report(bound=event.data_out.mip_dual_bound))
-            told = time.monotonic()
-        if raised:
+        if stop and stop.is_set():
             event.interrupt()
+        elif time.monotonic() > told + POLL:
+            tell(Report(bound=event.data_out.mip_dual_bound))
+            told = time.monotonic()
 
+    highs.cbMipImprovingSolution += improved
     highs.cbMipInterrupt += polled
-    highs.cbMipImprovingSolution += lambda e: pass_on(
-        Report(values=np.array(e.data_out.mip_solution))
-    )
-    return raised
+
+
+def run_beside(job: Job, seconds: float) -> Generator[Report, None, None]:
+    """Reports from a thread, at least one every `POLL`. Closing the iterator interrupts it.
+
+    In the main thread, Ctrl-C would strike inside a callback, where HiGHS would swallow it.
+    """
+    reports: queue.SimpleQueue[Report] = queue.SimpleQueue()
+    stop = threading.Event()
+
+    def work() -> None:
+        try:
+            reports.put(run_here(job, seconds, reports.put, stop))
+        finally:
+            reports.put(Report("its thread ended early, perhaps for lack of memory"))
+
+    (thread := threading.Thread(target=work, daemon=True)).start()
+    try:
+        yield from _arrivals(reports)
+    finally:
+        stop.set()
+        thread.join()
+
+
+def _arrivals(reports: queue.SimpleQueue[Report]) -> Iterator[Report]:
+    while True:
+        try:
+            yield reports.get(timeout=POLL)
+        except queue.Empty:
+            yield Report()
 
 
 def run_apart(job: Job) -> Generator[Report, None, None]:
@@ -115,11 +136,7 @@ def run_apart(job: Job) -> Generator[Report, None, None]:
     courier = threading.Thread(target=_exchange, args=(child, job, reports), daemon=True)
     try:
         courier.start()
-        while True:
-            try:
-                yield reports.get(timeout=POLL)
-            except queue.Empty:
-                yield Report()
+        yield from _arrivals(reports)
     finally:
         child.kill()
         child.wait()

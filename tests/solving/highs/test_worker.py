@@ -1,5 +1,6 @@
 """HiGHS in a child process."""
 
+import _thread
 import subprocess
 import threading
 
@@ -61,3 +62,17 @@ def test_no_work_outlives_the_call(hard, children, stop, monkeypatch):
 def test_a_child_that_dies_is_an_error_and_no_hang(hard, children):
     with pytest.raises(fairopt.StoppedError, match="ended early"):
         fairopt.solve(hard, progress=lambda _: children and children[-1].kill())
+
+
+def test_ctrl_c_stops_a_tiny_model_in_this_process(hard, monkeypatch):
+    monkeypatch.setattr(tuning, "SHORT_RUN", 0.0)
+    monkeypatch.setattr(worker.subprocess, "Popen", None)
+    threads, signal_soon = threading.active_count(), threading.Timer(0.2, _thread.interrupt_main)
+
+    def progress(update):
+        if update.gain and signal_soon.ident is None:
+            signal_soon.start()
+
+    result = fairopt.solve(hard, reduce=False, progress=progress)
+    signal_soon.join()
+    assert result.status == "stopped" and result.gain > 0 and threading.active_count() == threads
