@@ -11,6 +11,8 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Literal, NamedTuple
 
+import numpy as np
+
 from fairopt import tuning
 from fairopt.errors import StoppedError
 from fairopt.problem.program import BinaryProgram
@@ -76,6 +78,8 @@ def _search(
     # A user's own variables may be unbounded, and then no price on their rows bounds the gain.
     reduce &= not any(rows.link and rows.link.unknowns.variables for rows in program.rows)
     families = [tightened(rows, domain) for rows in program.rows]
+    if any(np.greater(*rows.bounds).any() for rows in families):
+        return None
     return LevelSearch(Subproblem(program, families, domain, gap, reduce, monitor, ties=ties)).run()
 
 

@@ -15,6 +15,7 @@ from fairopt.errors import StoppedError
 from fairopt.maths.choices import Choices
 from fairopt.maths.numbers import Floats, Ints, Mask, crossed, straddling
 from fairopt.maths.objective import Linear
+from fairopt.maths.ranking import Tickets
 from fairopt.problem.program import BinaryProgram
 from fairopt.problem.result import Ties
 from fairopt.rules.tally import Pick, cells
@@ -24,6 +25,7 @@ from fairopt.solving.presolve import presolve
 from fairopt.solving.subproblem import Solution
 
 TOKEN = 1e-9  # a ticket so small that those of everyone together weigh less than 1
+NUDGE = 1e-6
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,12 +35,13 @@ class Contrary:
     owners: Choices
     selected: Mask
     known: Mask
+    own: Tickets  # the program's, which part equal ones, so that row order never does
 
     def __call__(self, choices: Ints) -> Floats:
         people = self.owners.person[choices]
         # Low tickets win. Selecting a newcomer earns 1, and keeping someone costs 1; for the known,
         # a token pulls the other way.
-        to_change = np.where(self.selected[people], 1.0, -1.0)
+        to_change = np.where(self.selected[people], 1.0, -1.0) * (1 + NUDGE * self.own(choices))
         return np.where(self.known[people], -TOKEN * to_change, to_change)
 
 
@@ -54,7 +57,7 @@ def find_ties(program: BinaryProgram, solution: Solution, seconds: float) -> Tie
     complete = solution.unique
     with suppress(StoppedError):
         while searching and not complete:
-            contrary = replace(program, tickets=Contrary(owners, selected, known))
+            contrary = replace(program, tickets=Contrary(owners, selected, known, program.tickets))
             status, other = optimize(contrary, limits, gap=0)
             if other is None or objective.compare(other.selection, selection):
                 break

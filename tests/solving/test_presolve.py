@@ -1,10 +1,12 @@
 """What the rows force, and the monitor's incumbent and bound."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from support import people, selections, subproblem
 
 from fairopt import Limit, Problem
+from fairopt.solving.optimize import optimize
 from fairopt.solving.presolve import tightened
 
 
@@ -16,6 +18,12 @@ def test_forcing_rows_fix_what_every_selection_shares():
     assert domain.taken.choices.tolist() == np.flatnonzero(every.all(0)).tolist() == [0, 1, 5]
     assert domain.free.tolist() == np.flatnonzero(every.any(0) > every.all(0)).tolist() == [7, 8]
     assert (domain.least, domain.most) == (1, 4)
+
+
+def test_whoever_costs_more_than_is_left_is_blocked():
+    frame = pd.DataFrame({"benefit": 1, "cost": [0.7, 0.3, 0.31, 0.9], "site": list("aaab")})
+    problem = Problem(frame, select={}, alpha=0, constraints=Limit(sum="cost", per="site", max=1))
+    assert subproblem(problem.replace(include=0)).domain.free.tolist() == [1, 3]
 
 
 @pytest.mark.parametrize(
@@ -32,6 +40,13 @@ def test_bounds_are_rounded_to_what_whole_people_can_reach(limit, bounds):
     problem = Problem(frame, select=4, alpha=0, constraints=limit)
     rows = tightened(problem.rules[-1].rows[0], subproblem(problem).domain)
     assert (rows.bounds[0][0], rows.bounds[1][0]) == bounds and len(rows.terms) == 1
+
+
+@pytest.mark.parametrize("n", [10, 100])
+def test_bounds_that_cross_once_rounded_cannot_be_met(n):
+    frame = people(n).assign(share=[0.5, 1] * (n // 2))
+    problem = Problem(frame, select=3, alpha=0, constraints=Limit(sum="share", min=2.1, max=2.4))
+    assert optimize(problem.program).status == "infeasible"
 
 
 def test_the_monitor_keeps_the_best_valid_offer_and_only_global_bounds():

@@ -11,7 +11,7 @@ import numpy as np
 
 from fairopt import tuning
 from fairopt.formulation.formulate import Columns
-from fairopt.maths.numbers import Floats, Ints, renumber
+from fairopt.maths.numbers import Floats, Ints, Mask, renumber
 from fairopt.rules.rows import Rows, Unknowns
 from fairopt.solving.highs import call
 from fairopt.solving.highs.matrix import Constraints, Matrix, Variables
@@ -52,10 +52,20 @@ class LinearProgram:
         wanted = (lower > 0) | (upper < 0)
         wanted[row[weight != 0]] = True
         wanted &= np.isfinite(lower) | np.isfinite(upper)
-        inside, number = wanted[row], np.cumsum(wanted) - 1
-        entries = number[row[inside]], column[inside], weight[inside]
-        self._blocks.append(Constraints(lower[wanted], upper[wanted], *entries))
-        return np.flatnonzero(wanted)
+        inside = wanted[row]
+        return self._add(
+            wanted, Constraints(lower, upper, row[inside], column[inside], weight[inside])
+        )
+
+    def _add(self, wanted: Mask, block: Constraints) -> Ints:
+        """Rows go in order of their first column, so that the table's order leaves no trace."""
+        lower, upper, row, column, weight = block
+        first, number = np.full((2, len(wanted)), len(self._least))
+        np.minimum.at(first, row, column)
+        stated = np.flatnonzero(wanted)[np.argsort(first[wanted], kind="stable")]
+        number[stated] = np.arange(len(stated))
+        self._blocks.append(Constraints(lower[stated], upper[stated], number[row], column, weight))
+        return stated
 
     def _declare(self, unknowns: Unknowns) -> int:
         if unknowns not in self._first_unknown:
@@ -71,7 +81,7 @@ class LinearProgram:
         sets, row = renumber(set_of[column])
         upper = np.empty(len(sets))
         upper[row] = self._columns.upper[column]
-        self._blocks.append(Constraints(upper - np.inf, upper, row, column, np.ones(len(row))))
+        self._add(upper > 0, Constraints(upper - np.inf, upper, row, column, np.ones(len(row))))
 
     def maximize(self, gain: Floats) -> Fractions | None:
         """None if the rows cannot be met."""
