@@ -48,6 +48,7 @@ class Solution(NamedTuple):
     exact: bool = True  # whether it is the very optimum that the tickets pick
     unique: bool = False  # whether only choices that no rule tells apart can trade places freely
     prices: Prices | None = None  # those that bounded the gain, if any row was priced
+    gave_up: bool = False  # whether it is a mere incumbent, as `Subproblem.may_give_up` allows
 
 
 class Relaxation(NamedTuple):
@@ -71,7 +72,7 @@ class Subproblem:
     incumbent: Mask | None = None  # a worse solution may be left unfound
     start: Start | None = None
     ties: bool = True  # whether they go to the lottery; if not, any selection within the gap does
-    may_give_up: bool = False  # with an infinite gap, where split people make the bounds loose
+    may_give_up: bool = False  # where splitting a linear band's level would be quicker
 
     @property
     def objective(self) -> Objective:

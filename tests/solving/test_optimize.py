@@ -72,6 +72,18 @@ def test_budgets_give_the_same_gain(seed):
     )
 
 
+@pytest.mark.parametrize("seed, gap", [(34, 0.01), (122, 0.01), (174, 0.02)])
+def test_a_wide_gap_is_never_understated(seed, gap):
+    random = np.random.default_rng(seed)
+    n = int(random.choice([40, 60, 100]))
+    frame = pd.DataFrame(random.uniform(10, 100, (2, n)).round(2).T, columns=["cost", "hours"])
+    frame["benefit"] = (frame.sum(axis=1) * random.uniform(0.7, 1.3, n)).round(4)
+    limits = [Limit(sum=column, max=400) for column in ("cost", "hours")]
+    budgets = Problem(frame, alpha=0, select={}, constraints=limits)
+    rough = fairopt.solve(budgets, gap=gap)
+    assert fairopt.solve(budgets, reduce=False).gain <= rough.gain * (1 + rough.gap + 1e-12)
+
+
 def test_the_textbook_model_agrees():
     frame = people(300)
     most, groups = round(70 * frame.cost.mean()), list(frame.groupby("group").indices.values())

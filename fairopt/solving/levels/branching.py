@@ -58,6 +58,7 @@ def to_round(counting: Sequence[Band], box: Box, lp: Start) -> Split | None:
 
 
 def _price(band: Band, lp: Start) -> float:
+    """That of its own rows, which are the ones that join its numerators to a level."""
     duals = lp.prices.duals if lp.prices else {}
     own = (d for rows, d in duals.items() if rows.link and rows.terms is band.groups.above.terms)
     return sum(float(abs(dual) @ band.groups.compared) for dual in own)

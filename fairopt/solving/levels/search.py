@@ -103,10 +103,12 @@ class LevelSearch:
             self._bisect_by_relaxations(rounding=self.counting)
         if self.best is None:
             return None
-        if self.nodes_solved == 1 and not self.best.box and self.best.solution.gap < math.inf:
+        if self.nodes_solved == 1 and not self.best.box and not self.best.solution.gave_up:
             return self.best.solution
         # The other boxes were ruled out only to within the gap.
-        return self.best.solution._replace(gap=max(gap, self.gap_left), exact=not gap, unique=False)
+        return self.best.solution._replace(
+            gap=max(gap, self.gap_left), exact=not gap, unique=False, gave_up=False
+        )
 
     def _bisect_by_relaxations(self, rounding: list[Band]) -> None:
         """Best bound first. LPs halve a box until that gains little; then HiGHS solves it."""
@@ -186,7 +188,7 @@ class LevelSearch:
         if not node.most_broken:
             self.best = min(self.best or node, node)
             self.monitor.accept(solution.selection)
-        if sub.may_give_up and solution.gap == math.inf:
+        if solution.gave_up:
             raise LooseCounts
         self.gap_left = max(self.gap_left, solution.gap)
         return node if node.most_broken else None

@@ -100,8 +100,10 @@ class CoreSearch:
             else:
                 gain = self.gain
                 self._search(core, nodes)
-                if self.incumbent and self._better_split():
-                    return Solution(self._drawn(self.incumbent), math.inf, exact=False)
+                if self.incumbent and self._should_give_up():
+                    return Solution(
+                        self._drawn(self.incumbent), math.inf, exact=False, gave_up=True
+                    )
                 nodes = min(2 * nodes, MOST_NODES)
                 self._widen(stalled=-math.inf < self.gain == gain)
         if self.incumbent is None:
@@ -121,7 +123,7 @@ class CoreSearch:
             self.lagrangian.everywhere + self._offset - self.gain - self._allowed
         )
 
-    def _better_split(self) -> bool:
+    def _should_give_up(self) -> bool:
         """Whether the proof is far off, because the LP splits people to meet one parity band.
 
         `CountsKept` mends that, unless there are knapsacks or sets, which it would have to price.

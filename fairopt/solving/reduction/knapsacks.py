@@ -7,6 +7,7 @@ HiGHS is given those patterns to choose from, and so never has to search inside 
 """
 
 import math
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -20,7 +21,7 @@ from fairopt.rules.tally import Pick, Tally, cells
 from fairopt.solving.highs.linear import LinearProgram
 from fairopt.solving.reduction import prices
 from fairopt.solving.reduction.lagrangian import AllPriced, Core
-from fairopt.solving.reduction.patterns import NOBODY, Knapsack, Moves, Patterns
+from fairopt.solving.reduction.patterns import NOBODY, Knapsack, Moves, Patterns, Room
 from fairopt.solving.reduction.prices import PricedLP
 from fairopt.solving.reduction.sets import Sets
 from fairopt.solving.subproblem import Subproblem
@@ -48,41 +49,52 @@ def _splits_into_knapsacks(rows: Rows) -> bool:
 
 
 class KnapsacksKept:
-    """Choices are numbered as in `priced`. A core's size grows as the square of its excess."""
+    """Choices are numbered as in `priced`.
+
+    A core is set by an excess. Its "size" is the square of that, in a unit that makes it grow about
+    as the number of its patterns does.
+    """
 
     def __init__(self, sub: Subproblem, regions: Rows, priced: AllPriced, lp: PricedLP) -> None:
         self._sub, self._regions, self._priced = sub, regions, priced
         choices, sets = priced.choices, priced.sets
-        region = regions.terms[0][1].part[choices]
-        weight: Any = sum(float(c) * tally.weights(choices) for c, tally in regions.terms)
         reduced = priced.values - lp.charge(list(lp.duals), choices)
 
         # A set that spans regions, as a household may, is cut into pieces and priced.
-        piece = crossed(sets.of, region)
-        pieces, set_price = Sets(piece, piece.max() + 1), np.zeros(sets.size)
-        if spans := pieces.size > sets.size:
-            set_price = _set_prices(sets, pieces, reduced)
-            reduced = reduced - set_price[sets.of]
+        piece = crossed(sets.of, regions.terms[0][1].part[choices])
+        pieces = Sets(piece, piece.max() + 1)
+        spans = pieces.size > sets.size
+        set_price = _set_prices(sets, pieces, reduced) if spans else np.zeros(sets.size)
+        reduced = reduced - set_price[sets.of]
         taken = pieces.favoured(reduced)[1]
         self.guess = sub.domain.selection(choices[taken])
-        pick = Pick(np.flatnonzero(self.guess))
-        unused: Any = lp.allowance(list(lp.duals), pick)
+        unused: Any = lp.allowance(list(lp.duals), Pick(np.flatnonzero(self.guess)))
         unused += set_price @ (1 - np.bincount(sets.of, taken, sets.size))
 
-        moves, (least, most) = _moves(pieces, taken, reduced, weight), regions.room(pick)
-        price = lp.duals[regions]
-        home = np.where(price[region] != 0, region, NOBODY)[np.maximum(*moves[1:3])]
-        self._knapsacks = [
-            Knapsack(moves.only(np.flatnonzero(home == r)), least[r], most[r], price[r])
-            for r in np.flatnonzero(price)
-        ]
-        self._knapsacks.append(Knapsack(moves.only(np.flatnonzero(home == NOBODY)), 0, 0, 0))
+        weight: Any = sum(float(c) * tally.weights(choices) for c, tally in regions.terms)
+        moves = _moves(pieces, taken, reduced, weight)
+        self._knapsacks = list(self._by_region(moves, lp.duals[regions]))
         self.least_loss = sum(knapsack.least_loss for knapsack in self._knapsacks)
         self.everywhere = unused - self.least_loss + tuning.BLUR * (1 + abs(unused))
         self._first_excess = tuning.FIRST_EXCESS * self.least_loss / len(self._knapsacks)
         self._dearest_move = moves.loss.max()
         others = [r for r in sub.families if r is not regions and (spans or r not in sets.rows)]
         self._others = tallies(others)
+
+    def _by_region(self, moves: Moves, price: Floats) -> Iterator[Knapsack]:
+        """A knapsack for each region with a price, and one that stands for all the rest."""
+        regions, choices = self._regions, self._priced.choices
+        region = regions.terms[0][1].part[choices]  # of each choice, and so of its move
+        (used, noise), (lower, upper) = (
+            regions.activity(Pick(np.flatnonzero(self.guess))),
+            regions.bounds,
+        )
+        sizes: Any = sum(abs(float(c) * tally.weights(choices)) for c, tally in regions.terms)
+        doubt = 2 * noise + tuning.FLOAT_NOISE * np.bincount(region, sizes, regions.size)
+        for r in np.flatnonzero(price):
+            room = Room(lower[r] - used[r], upper[r] - used[r], 0 if regions.integral else doubt[r])
+            yield Knapsack(moves.only(np.flatnonzero(region == r)), room, price[r])
+        yield Knapsack(moves.only(np.flatnonzero(price[region] == 0)), Room(-np.inf, np.inf), 0)
 
     def repriced(self) -> "KnapsacksKept":
         """One round of column generation: prices from the LP over this bound's patterns."""

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fairopt import tuning
-from fairopt.maths.numbers import Floats, Ints, marking, renumber
+from fairopt.maths.numbers import Floats, Ints, Mask, marking, renumber
 
 NOBODY = -1
 
@@ -33,9 +33,13 @@ class Moves(NamedTuple):
 
 
 class Patterns(NamedTuple):
-    """Their losses, in rising order. By entry k, `pattern[k]` adds `change[k]` of `choice[k]`."""
+    """Their losses, in rising order. By entry k, `pattern[k]` adds `change[k]` of `choice[k]`.
+
+    One that is not `sure` to fit is so near an end of the row that only an exact check can tell.
+    """
 
     loss: Floats
+    sure: Mask
     pattern: Ints
     choice: Ints
     change: Floats
@@ -44,23 +48,36 @@ class Patterns(NamedTuple):
         stays = marking(kept, len(self.loss))
         inside = stays[self.pattern]
         pattern = (stays.cumsum() - 1)[self.pattern[inside]]
-        return Patterns(self.loss[kept], pattern, self.choice[inside], self.change[inside])
+        return Patterns(
+            self.loss[kept], self.sure[kept], pattern, self.choice[inside], self.change[inside]
+        )
 
     def undominated(self, kind: Ints) -> "Patterns":
-        """The best of those that take equally many choices of each `kind`."""
+        """Without any that takes as many choices of each `kind` as a better one that is sure."""
         kinds, column = renumber(kind[self.choice])
         counts = np.zeros((len(self.loss), len(kinds) + 1), np.int16)
         np.add.at(counts, (self.pattern, column), self.change.astype(np.int16))
         rows = counts.view(np.dtype((np.void, counts.strides[0]))).ravel()
-        return self.only(np.sort(np.unique(rows, return_index=True)[1]))
+        alike, each = np.unique(rows, return_inverse=True)[1], np.arange(len(rows))
+        first_sure = np.full(len(rows), len(rows))
+        np.minimum.at(first_sure, alike[self.sure], each[self.sure])
+        return self.only(np.flatnonzero(each <= first_sure[alike]))
+
+
+class Room(NamedTuple):
+    """What the moves may add to a row. Floats may be wrong about that by `doubt`."""
+
+    least: float
+    most: float
+    doubt: float = 0.0
 
 
 class Knapsack:
-    """The moves must add between `least` and `most`. No pattern loses less than `least_loss`."""
+    """No pattern loses less than `least_loss`. Without a price, none is listed."""
 
-    def __init__(self, moves: Moves, least: float, most: float, price: float) -> None:
+    def __init__(self, moves: Moves, room: Room, price: float) -> None:
         self._moves, self._price = moves.only(np.argsort(moves.loss, kind="stable")), price
-        self._least, self._most = least, most
+        self._room = room
         self._listed: Patterns | None = None
         self._listed_to, self._too_many_from = -math.inf, math.inf
         self.least_loss = self._lowest_loss() if price and len(moves.loss) else 0.0
@@ -115,13 +132,13 @@ class Knapsack:
                 )
                 parent[new], last[new] = old, move
 
-        loss, weight = loss[:size], weight[:size]
-        noise = tuning.FLOAT_NOISE * abs(moves.weight).sum()
-        loss += self._price * ((self._most if self._price > 0 else self._least) - weight)
-        fits = (self._least - noise <= weight) & (weight <= self._most + noise)
-        kept = np.flatnonzero(fits & (loss <= limit))
+        least, most, doubt = self._room
+        above, below = weight[:size] - least, most - weight[:size]
+        loss = loss[:size] + abs(self._price) * ((below if self._price > 0 else above) - doubt)
+        slack = np.minimum(above, below)
+        kept = np.flatnonzero((slack >= -doubt) & (loss <= limit))
         kept = kept[np.argsort(loss[kept], kind="stable")]
-        return _patterns(loss[kept], moves, *_traced(kept, parent, last))
+        return _patterns(loss[kept], slack[kept] >= doubt, moves, *_traced(kept, parent, last))
 
 
 def _traced(subsets: Ints, parent: Ints, last: Ints) -> tuple[Ints, Ints]:
@@ -136,7 +153,7 @@ def _traced(subsets: Ints, parent: Ints, last: Ints) -> tuple[Ints, Ints]:
     return np.concatenate(positions), np.concatenate(moves)
 
 
-def _patterns(loss: Floats, moves: Moves, pattern: Ints, move: Ints) -> Patterns:
+def _patterns(loss: Floats, sure: Mask, moves: Moves, pattern: Ints, move: Ints) -> Patterns:
     choice = np.append(moves.leaving[move], moves.entering[move])
     change, someone = np.repeat([-1.0, 1.0], len(move)), choice != NOBODY
-    return Patterns(loss, np.tile(pattern, 2)[someone], choice[someone], change[someone])
+    return Patterns(loss, sure, np.tile(pattern, 2)[someone], choice[someone], change[someone])

@@ -18,6 +18,7 @@ from fairopt.solving.reduction.core import CoreSearch, solve_exactly
 from fairopt.solving.reduction.counting import solve_by_counts, suits_counting
 from fairopt.solving.reduction.knapsacks import keep_knapsacks
 from fairopt.solving.reduction.lagrangian import AllPriced
+from fairopt.solving.reduction.luck import best_of_twins
 from fairopt.solving.reduction.scaling import ScaledValues
 from fairopt.solving.reduction.sets import Sets, find_sets
 from fairopt.solving.subproblem import Prices, Relaxation, Solution, Start, Subproblem, obeys
@@ -52,8 +53,9 @@ def _with_dwarfs_decided(sub: Subproblem, selection: Mask, log_unit: float) -> M
         return None
     with sub.monitor.local_search():
         again = solve_by_prices(rest)
-    no_worse = again and sub.objective.compare(again.selection, selection) >= 0
-    return again.selection if again and no_worse else None
+    if again and sub.objective.compare(again.selection, selection) >= 0:
+        return again.selection
+    return best_of_twins(rest, rest.ranked, selection)
 
 
 def relax_by_prices(sub: Subproblem) -> Relaxation | None:

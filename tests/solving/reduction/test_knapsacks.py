@@ -1,6 +1,7 @@
 """Regional knapsacks: their patterns, their bound and their cores, against enumeration."""
 
 import itertools
+from fractions import Fraction
 
 import numpy as np
 import pandas as pd
@@ -12,7 +13,7 @@ from fairopt import Limit, Problem, tuning
 from fairopt.solving.monitor import Limits
 from fairopt.solving.optimize import optimize
 from fairopt.solving.reduction.knapsacks import keep_knapsacks
-from fairopt.solving.reduction.patterns import NOBODY, Knapsack, Moves
+from fairopt.solving.reduction.patterns import NOBODY, Knapsack, Moves, Room
 from fairopt.solving.reduction.weighted import Pricing
 
 
@@ -20,7 +21,7 @@ def test_patterns_are_all_the_subsets_that_fit_and_lose_little():
     random = np.random.default_rng(0)
     within, loss, weight = np.arange(10) // 2, random.random(10), random.normal(0, 5, 10)
     moves = Moves(within, np.full(10, NOBODY), np.arange(10), loss, weight)
-    knapsack, losses = Knapsack(moves, -9, -2, price=0.3), {}
+    knapsack, losses = Knapsack(moves, Room(-9, -2), price=0.3), {}
     for taken in itertools.product(*([[], [2 * k], [2 * k + 1]] for k in range(5))):
         if -9 <= weight[taken := sum(taken, [])].sum() <= -2:
             losses[*taken] = loss[taken].sum() + 0.3 * (-2 - weight[taken].sum())
@@ -76,3 +77,38 @@ def test_the_list_is_that_of_the_whole_model(sets, most, monkeypatch):
 def test_twelve_regions_take_little_work():
     problem = regional(1500, 0, sites=12).replace(parity=[])
     assert optimize(problem.program, Limits(work=1e5)).status == "optimal"
+
+
+def test_a_pattern_that_only_floats_allow_displaces_no_other():
+    """3 × 1.1 is 3.3000000000000003, so some ways to spend 110 are over by a hair."""
+    random = np.random.default_rng(4)
+    hours = random.integers(1, 30, 60)
+    benefit = (hours * random.uniform(0.8, 1.2, 60)).round(3)
+    frame = pd.DataFrame({"cost": hours * 1.1, "benefit": benefit, "site": np.arange(60) % 3})
+    best = 0
+    for _, site in frame.groupby("site"):
+        gains = {Fraction(0): 0.0}  # by what is spent
+        for cost, gain in zip(site.cost.tolist(), site.benefit):
+            for spent, before in list(gains.items()):
+                if (total := spent + Fraction(str(cost))) <= 110:
+                    gains[total] = max(gains.get(total, 0), before + gain)
+        best += max(gains.values())
+    budgets = Limit(sum="cost", per="site", max=110)
+    result = fairopt.solve(Problem(frame, alpha=0, select={}, constraints=budgets))
+    assert result.gain == pytest.approx(best, rel=1e-6)
+
+
+@pytest.mark.parametrize("seed", [19, 25])
+def test_row_order_does_not_choose_between_equal_patterns(seed):
+    random = np.random.default_rng(seed)
+    frame = pd.DataFrame({"id": range(60), "benefit": random.integers(2, 15, 60) / 10})
+    frame["cost"] = (frame.benefit * 1000 * random.uniform(0.6, 1.4, 60)).round(-1)
+    frame = frame.assign(site=frame.id % 4).merge(pd.DataFrame({"size": [1, 2]}), how="cross")
+    frame["benefit"] = (frame.benefit * frame["size"] ** 0.5).round(1)
+    frame["cost"] *= frame["size"]
+    keys = {"alpha": 0, "select": {"max": 20}, "seed": 1, "offer": "size"}
+    one, other = (
+        fairopt.solve(Problem(rows, constraints=Limit(sum="cost", per="site", max=4000), **keys))
+        for rows in (frame, frame.sample(frac=1, random_state=1))
+    )
+    assert one.offers.sort_index().equals(other.offers.sort_index())

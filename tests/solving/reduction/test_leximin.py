@@ -1,15 +1,17 @@
 """Leximin by runs, against enumeration and against refinement of the whole model."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 import oracle
 import pandas as pd
 import pytest
-from support import dp, people
+from support import dp, people, subproblem
 
 import fairopt
 from fairopt import Limit, Problem, tuning
+from fairopt.solving.reduction.leximin import Narrowing, solve_leximin
 
 
 def candidates(n, seed):
@@ -54,3 +56,12 @@ def test_with_offers_and_parity(seed):
     problem = Problem(frame, offer="size", select={"max": 9}, alpha=math.inf, **keys)
     assert fairopt.solve(problem).offers.equals(fairopt.solve(problem, reduce=False).offers)
     assert fairopt.greedy(problem).broken
+
+
+def test_narrowing_ends_once_an_incumbent_is_better():
+    frame = candidates(40, 0)
+    loose = Problem(frame, select=12, alpha=math.inf, constraints=Limit(sum="cost", max=9000))
+    tight = loose.replace(constraints=Limit(sum="cost", max=6000))
+    better, own = (fairopt.solve(problem).selection for problem in (loose, tight))
+    assert Narrowing(replace(subproblem(tight), incumbent=better)).run() is None
+    assert (solve_leximin(replace(subproblem(tight), incumbent=own)).selection == own).all()
