@@ -9,6 +9,7 @@ SEED = 2027  # no tuning was done on it
 PARITY = {"metric": "demographic_parity", "tolerance": 0.02}
 ODDS = {"metric": "equalized_odds", "tolerance": 0.02}
 PREDICTIVE = {"metric": "predictive_parity", "tolerance": 0.02}
+HOUSEHOLDS = {"per": "household", "max": 1}
 
 
 def budget(frame, column="cost"):
@@ -65,6 +66,26 @@ def same(frame):
     return frame
 
 
+def few_scores(frame):
+    return frame.assign(benefit=np.ceil(6 * frame.benefit), base=1.0)
+
+
+def probabilities(frame):
+    return frame.assign(qualified=frame.chance)
+
+
+def regions(frame):
+    return frame.assign(region=np.random.default_rng(SEED).integers(12, size=len(frame)))
+
+
+def regional_budgets(frame):
+    return {"sum": "cost", "per": "region", "max": round(budget(frame)["max"] / 12, 2)}
+
+
+def three_budgets(frame):
+    return [budget(frame, column) for column in ("cost", "hours", "space")]
+
+
 # name: (a change to the table, the keywords that differ from demographic parity alone)
 MAIN = {
     "no rules": (same, lambda f: {"parity": []}),
@@ -79,19 +100,53 @@ MAIN = {
     ),
 }
 CLIFFS = {
-    "heavy ties": (lambda f: f.assign(benefit=np.ceil(6 * f.benefit), base=1.0), lambda f: {}),
+    "heavy ties": (few_scores, lambda f: {}),
     "50 groups": (lambda f: people(len(f), SEED, groups=50), lambda f: {}),
     "tolerance 0": (even_groups, lambda f: {"parity": [PARITY | {"tolerance": 0}]}),
-    "one per household": (same, lambda f: {"constraints": [{"per": "household", "max": 1}]}),
-    "three budgets": (
-        more_costs,
-        lambda f: {"constraints": [budget(f, c) for c in ("cost", "hours", "space")]},
-    ),
+    "one per household": (same, lambda f: {"constraints": [HOUSEHOLDS]}),
+    "three budgets": (more_costs, lambda f: {"constraints": three_budgets(f)}),
     "negative benefits": (harmful, lambda f: {}),
     "a range for select": (harmful, lambda f: {"select": {"min": 0, "max": len(f) // 2}}),
     "alpha 20": (same, lambda f: {"alpha": 20}),
     "alpha inf": (same, lambda f: {"alpha": np.inf}),
     "Python function": (same, lambda f: {"constraints": [budget_in_python]}),
+}
+AWKWARD = {
+    "12 regional budgets, alpha 2": (
+        regions,
+        lambda f: {"alpha": 2, "constraints": [regional_budgets(f)]},
+    ),
+    "few scores, a budget, alpha 0": (
+        few_scores,
+        lambda f: {"alpha": 0, "constraints": [budget(f)]},
+    ),
+    "few scores, households": (few_scores, lambda f: {"alpha": 0, "constraints": [HOUSEHOLDS]}),
+    "alpha inf, a mean": (
+        same,
+        lambda f: {"alpha": np.inf, "constraints": [{"mean": "age", "max": 35}]},
+    ),
+    "alpha inf, households": (same, lambda f: {"alpha": np.inf, "constraints": [HOUSEHOLDS]}),
+    "alpha inf, a budget": (
+        same,
+        lambda f: {"alpha": np.inf, "constraints": [budget(f.assign(cost=0.8 * f.cost))]},
+    ),
+    "alpha 50, households": (same, lambda f: {"alpha": 50, "constraints": [HOUSEHOLDS]}),
+    "a budget, a range for select": (
+        same,
+        lambda f: {"select": {"min": 0, "max": len(f) // 2}, "constraints": [budget(f)]},
+    ),
+    "three budgets": CLIFFS["three budgets"],
+    "equalized odds on probabilities": (probabilities, lambda f: {"parity": [ODDS]}),
+    "predictive parity, few scores": (few_scores, lambda f: {"parity": [PREDICTIVE]}),
+    "predictive parity, a budget": (
+        same,
+        lambda f: {"parity": [PREDICTIVE], "constraints": [budget(f)]},
+    ),
+    "predictive parity twice": (
+        same,
+        lambda f: {"parity": [PREDICTIVE, PREDICTIVE | {"by": "sex"}]},
+    ),
+    "predictive parity, alpha inf": (same, lambda f: {"parity": [PREDICTIVE], "alpha": np.inf}),
 }
 OTHERS = {
     "five offers": (
@@ -111,7 +166,7 @@ def instance(name, n):
     """For the family "ordinary", `n` is the seed."""
     if name == "ordinary":
         return programme(n)
-    change, differences = (MAIN | CLIFFS | OTHERS)[name]
+    change, differences = (MAIN | CLIFFS | AWKWARD | OTHERS)[name]
     frame = change(people(n, SEED, groups=5)).reset_index(drop=True)
     keys = {"select": len(frame) // 4, "alpha": 0.7, "group": "group", "parity": [PARITY]}
     keys |= differences(frame)

@@ -22,7 +22,7 @@ sys.path += PATHS
 import numpy as np  # noqa: E402
 import ordinary  # noqa: E402
 import pandas as pd  # noqa: E402
-from families import CLIFFS, MAIN, PARITY, instance  # noqa: E402
+from families import AWKWARD, CLIFFS, MAIN, ODDS, PARITY, instance  # noqa: E402
 from make_panel import panel  # noqa: E402
 from support import DATA, INSTANCES, TALK  # noqa: E402
 
@@ -167,6 +167,28 @@ def cliffs():
     row("Parity, and", "n = 1e4", "1e5", header=True)
     for name in CLIFFS:
         row(name, against_peer(name, 10**4), shown(*ours(name, 10**5)))
+
+
+def awkward():
+    row("With a parity rule, at n = 5,000", "Seconds", header=True)
+    for name in AWKWARD:
+        row(name, shown(*ours(name, 5000)))
+
+
+def counting():
+    """The ordinary programmes' people, with unequal groups and tied scores."""
+    ranking, seeds = ranking_seconds(), ordinary.HELD_OUT[:8]
+    rules = {"parity": [PARITY], "two attributes": [PARITY, PARITY | {"by": "sex"}]}
+    row(f"Rankings of {ranking:.3g} at 1e6", "Least", "Median", "Most", header=True)
+    for name, parity in (rules | {"equalized odds": [ODDS]}).items():
+        rankings = []
+        for seed in seeds:
+            frame = ordinary.applicants(np.random.default_rng(seed), 10**6)
+            frame["qualified"] = frame.qualified.round()
+            keys = {"select": 250_000, "alpha": 0.7, "group": "group", "qualified": "qualified"}
+            fresh = partial(fairopt.Problem, frame, parity=parity, **keys)
+            rankings.append(timed(lambda fresh=fresh: fairopt.solve(fresh()))[0] / ranking)
+        row(name, *(f"{n:.0f}" for n in np.quantile(rankings, [0, 0.5, 1])))
 
 
 def others():
@@ -324,10 +346,8 @@ def chances():
         )
 
 
-SECTIONS = {
-    f.__name__: f
-    for f in (scale, programmes, main_families, cliffs, others, commands, analyses, panels, chances)
-}
+SOLVES = scale, programmes, main_families, counting, cliffs, awkward, others
+SECTIONS = {f.__name__: f for f in (*SOLVES, commands, analyses, panels, chances)}
 
 if __name__ == "__main__":
     ours("parity", 1000)  # imports are not part of a solve
