@@ -105,7 +105,7 @@ LEXIMIN_CORE = 60  # free choices, that exact refinement takes over
 
 SMALL_VALUE = 1000  # steps; if no value is larger, the optimum's gain is kept by one row
 MANY_COLUMNS, FRACTIONAL_ROUNDS = 400, 12  # of more, only the fractional become integer, so often
-FEW_WEIGHTS = 8  # a sum with no more distinct weights gets a count to branch on for each
+FEW_WEIGHTS = 16  # a sum with no more distinct weights gets a count to branch on for each
 STAGE_RANGE = 8.0  # the logs of the stand-in values that fix obvious columns span this much
 REACH_BATCH = 8  # columns tested together for being out of reach; each batch is four times larger
 DIGIT_RANGE = 15.0  # a term whose log is this far below the largest has no leading digits

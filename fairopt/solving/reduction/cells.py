@@ -54,6 +54,7 @@ class SortedCells:
         key, last = self.negated_key, len(self.choices) - 1
         around = key[np.maximum(positions - 1, 0)], key[np.minimum(positions + 1, last)]
         doubtful = np.minimum(*(abs(side - key[positions]) for side in around)) <= noise
+        runs = []
         for position, cell in zip(positions[doubtful], cells[doubtful]):
             start, size = self.starts[cell], self.sizes[cell]
             keys = key[start : start + size]
@@ -64,8 +65,13 @@ class SortedCells:
                 high = further
             if high > low and start + low not in self._sharpened:
                 self._sharpened.add(start + low)
-                run = slice(start + low, start + high + 1)
-                self.choices[run] = order(self.choices[run])
+                runs.append(np.arange(start + low, start + high + 1))
+        if runs:  # one call orders them all, and then each run takes its members back
+            inside, run = np.concatenate(runs), np.repeat(range(len(runs)), list(map(len, runs)))
+            members = self.choices[inside]
+            ordered, by_number = order(members), np.argsort(members)
+            its_run = run[by_number[np.searchsorted(members, ordered, sorter=by_number)]]
+            self.choices[inside] = ordered[np.argsort(its_run, kind="stable")]
 
     def blocks(
         self, counts: Ints, width: Ints, step: Ints | int = 1, breaks: Ints | None = None
