@@ -10,6 +10,7 @@ import numpy as np
 from fairopt import tuning
 from fairopt.errors import StoppedError
 from fairopt.maths.numbers import Floats
+from fairopt.solving.highs.escape import add_escape, without_escape
 from fairopt.solving.highs.matrix import Matrix
 from fairopt.solving.highs.reading import read
 from fairopt.solving.highs.worker import Job, Report, run_apart, run_beside, run_here
@@ -62,13 +63,14 @@ def maximize(
     bounded: Callable[[float], None] | None = None,
     sub_mips: bool = False,
     strong_branching: bool = False,
+    pump: bool = True,
 ) -> Outcome | None:
     """Solve for `model.gain`; None only if no solution gains more than `cutoff`.
 
     The variables in `relax` are taken as continuous; None relaxes every variable. `start` has the
     values of a known solution's variables, from which HiGHS works out the others. The search ends
     within `gap` of the optimum, on reaching `target`, or after `nodes`. On the way, `found` hears
-    of better solutions and `bounded` of bounds.
+    of better solutions and `bounded` of bounds. `pump` allows HiGHS's feasibility pump.
     """
     monitor.tick()
     # HiGHS's search ignores its option `objective_bound`. It prunes by a start, or else by a row.
@@ -91,17 +93,23 @@ def maximize(
         job = job._replace(start=known / matrix.column_scale if start else None)
         if start and np.isnan(known[integer]).any():
             bounded = None  # HiGHS completes such a start by a search whose bounds are not global
+    if escape := not pump and not start and integer.any():
+        way_out, least_gain = add_escape(matrix, gap)
+        options["objective_target"] = -max(target, least_gain)
+        job = Job(matrix.arguments(np.append(integer, True)), options, way_out)
 
     def values(report: Report) -> Floats:
         return (report.values * matrix.column_scale)[: len(variables)]
 
     def hear(report: Report) -> None:
+        report = without_escape(report) if escape else report
         if found and report.values is not None:
             found(values(report))
         if bounded and integer.any() and report.bound > -math.inf:
             bounded(max(-report.bound, cutoff))
 
     report = _run(job, len(matrix.weight), monitor, hear)
+    report = without_escape(report) if escape else report
     monitor.limits.spend(report.nodes, len(integer))
     if report.status == "kSolutionLimit" and allowed <= nodes:
         raise Stop("work_limit")

@@ -88,6 +88,19 @@ class Matrix:
                 "bound your variables, or give them larger units."
             )
 
+    def add_binary(self, gain: float, weights: Floats) -> None:
+        """A last variable, with a weight for each scaled row."""
+        rows = np.flatnonzero(abs(weights) >= tuning.SMALLEST_ENTRY)
+        ends = np.searchsorted(self.row, rows, "right")
+        self.row, self.column = (
+            np.insert(self.row, ends, rows),
+            np.insert(self.column, ends, len(self.gain)),
+        )
+        self.weight = np.insert(self.weight, ends, weights[rows])
+        self.gain, self.integer = np.append(self.gain, gain), np.append(self.integer, True)
+        self.least, self.most = np.append(self.least, 0), np.append(self.most, 1)
+        self.column_scale = np.append(self.column_scale, 1)
+
     def arguments(self, integer: Mask) -> tuple:
         """For `Highs.passModel`, which is asked to minimize the negated gain."""
         starts = np.searchsorted(self.row, np.arange(len(self.lower) + 1)).astype(np.int32)

@@ -205,6 +205,7 @@ class CoreSearch:
             "nodes": nodes,
             "gap": MAGNIFIED * margin,
             "sub_mips": self._hard,
+            "pump": self.sub.gap < 1,  # in leximin's tests, most cores have no selection
         }
         if self._start is not None:
             options["start"] = model.values_at(1.0 * self._start[core])
