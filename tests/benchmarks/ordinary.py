@@ -5,7 +5,7 @@ import math
 import numpy as np
 import pandas as pd
 
-TUNING, HELD_OUT = range(200), range(1000, 1100)  # seeds; only the held-out ones are reported
+HELD_OUT = range(2000, 2100)  # the seeds that are reported; tune only on those below 2000
 ALPHAS = 0, 0, 0.5, 1, 1, 2, 5, math.inf
 METRICS = {
     "demographic_parity": 0.55,
