@@ -25,7 +25,7 @@ from fairopt.solving.presolve import presolve
 from fairopt.solving.subproblem import Solution
 
 TOKEN = 1e-9  # a ticket so small that those of everyone together weigh less than 1
-NUDGE = 1e-6
+NUDGE = 1e-6  # the share of such a ticket that comes from the person's own
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,13 +1,16 @@
 """Models that can hardly be met, against enumeration."""
 
+import math
 from itertools import product
 
 import numpy as np
 import pyomo.core as pyo
 import pytest
-from support import subproblem
+from support import people, subproblem
 
+import fairopt
 from fairopt.solving.highs import call
+from fairopt.solving.highs.escape import add_escape
 
 POINTS = np.array(list(product([0, 1], repeat=9)))
 
@@ -47,3 +50,12 @@ def test_highs_has_a_solution_from_the_start_even_if_the_model_has_none(talk, mo
     for pump in (True, False):
         assert not call.maximize(model, [], subproblem(talk).monitor, pump=pump)
     assert [report.status for report in reports] == ["kInfeasible", "kOptimal"]
+
+
+@pytest.mark.parametrize("alpha", [1, math.inf])
+def test_only_leximin_goes_without_the_pump(alpha, monkeypatch):
+    escapes = []
+    monkeypatch.setattr(call, "add_escape", lambda *a: escapes.append(a) or add_escape(*a))
+    budget = fairopt.Limit(sum="cost", max=15_000)
+    fairopt.solve(fairopt.Problem(people(120), select=30, alpha=alpha, constraints=budget))
+    assert bool(escapes) == (alpha == math.inf)
