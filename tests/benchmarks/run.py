@@ -104,10 +104,11 @@ def one_programme(seed):
         except fairopt.StoppedError:
             return limit, None
 
+    start = time.perf_counter()
     try:
         seconds, result = attempt(OWN_LIMIT)
     except fairopt.InfeasibleError:
-        return {"kind": "infeasible"}
+        return {"kind": "with no list", "seconds": time.perf_counter() - start, "in_hand": False}
     early = result if seconds <= 2 else attempt(2)[1]
     keys, proven = instance("ordinary", seed)[1], result and result.status == "optimal"
     moves = any(rule["metric"] == "predictive_parity" for rule in keys["parity"])
@@ -120,7 +121,7 @@ def one_programme(seed):
         "kind": kind,
         "seconds": seconds if proven else OWN_LIMIT,
         "peer": peer,
-        "in_hand": early is not None and (kind == "leximin" or early.gap <= 1e-3),
+        "in_hand": bool(early and (kind == "leximin" or early.gap <= 1e-3)),
     }
 
 
@@ -129,7 +130,7 @@ def programmes():
     for seed in ordinary.HELD_OUT:
         rows.append(one_programme(seed))
         print(seed, rows[-1], ordinary.describe(*ordinary.programme(seed)), file=sys.stderr)
-    runs = pd.DataFrame(rows).dropna(subset="seconds")
+    runs = pd.DataFrame(rows)
     columns = "Median seconds", "Times the peer", "Slower", "Proven in 10 s", "A good list in 2 s"
     row("Programmes", *columns, header=True)
     for kind, part in [*runs.groupby("kind"), ("all", runs)]:
