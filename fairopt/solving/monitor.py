@@ -126,6 +126,11 @@ class Monitor:
         objective = self._program.objective
         return objective.gain(selection, objective.log_unit)
 
+    def close(self) -> None:
+        """Drop what is unread. It refers back to the monitor, and so would hold the arrays."""
+        self._offers.clear()
+        self._rises.clear()
+
     def tick(self) -> None:
         """Stop if a limit says so, and show progress now and then."""
         if not self.limits.seconds_left:

@@ -52,6 +52,8 @@ def optimize(
         return Answer(stop.reason, _incumbent(monitor))
     except KeyboardInterrupt:
         return Answer("interrupted", _incumbent(monitor))
+    finally:
+        monitor.close()
     if solution is None:
         return Answer("infeasible")
     if rule := program.broken_rule(solution.selection):

@@ -1,6 +1,8 @@
 """Reduced solves against whole ones, and solves that are stopped."""
 
+import gc
 import math
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
@@ -259,3 +261,17 @@ def test_a_selection_that_breaks_a_rule_is_never_an_answer(monkeypatch):
     )
     with pytest.raises(fairopt.StoppedError, match="breaks demographic_parity"):
         fairopt.solve(problem)
+
+
+@pytest.mark.parametrize("constraints", [[], fairopt.Limit(sum="cost", max=90_000)])
+def test_a_solve_frees_its_arrays_without_the_garbage_collector(constraints):
+    keys = {"select": 125, "alpha": 0.7, "group": "group", "parity": dp(0.02)}
+    program = fairopt.Problem(people(500), constraints=constraints, **keys).program
+    alive = weakref.ref(program)
+    gc.disable()
+    try:
+        assert optimize(program).status == "optimal"
+        del program
+        assert alive() is None
+    finally:
+        gc.enable()
