@@ -152,7 +152,7 @@ class Lottery(Summary):
 
     def headline(self) -> str:
         lists = count(len(self.mixture.lists), "list", "lists")
-        status = proof(self.status, self.gap)
+        status = proof(self.status, self.gap, self.problem.alpha)
         return f"{status}: a lottery over {lists} at alpha {self.problem.alpha:g}."
 
     def shares(self) -> str:

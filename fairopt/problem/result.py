@@ -235,7 +235,8 @@ class Result(Summary):
 
     def headline(self) -> str:
         number = f"{len(self.pick.choices):,} of {len(self.mask):,}"
-        return f"{proof(self.status, self.gap)}: {number} selected at alpha {self.problem.alpha:g}."
+        alpha = self.problem.alpha
+        return f"{proof(self.status, self.gap, alpha)}: {number} selected at alpha {alpha:g}."
 
     def remarks(self) -> Iterator[str]:
         if ineligible := len(self.problem.roster.everyone) - len(self.problem):
@@ -298,11 +299,12 @@ class Result(Summary):
         return {"ties": {"won": tied[won], "lost": tied[~won]}} | self.fields("ties_complete")
 
 
-def proof(status: Status, gap: float) -> str:
+def proof(status: Status, gap: float, alpha: float) -> str:
     """A status in words."""
+    scope = " in the lowest utility" if alpha == math.inf else ""
     return {
         "optimal": "Optimal" + (f" (proven within {gap:.1e} of the gain)" if gap else ""),
-        "stopped": f"Stopped before a proof (gap {cell(gap)})",
+        "stopped": f"Stopped before a proof (gap {cell(gap)}{scope})",
         "ranked": "Ranked by greedy",
         "given": "As given",
     }[status]

@@ -275,3 +275,11 @@ def test_a_solve_frees_its_arrays_without_the_garbage_collector(constraints):
         assert alive() is None
     finally:
         gc.enable()
+
+
+@pytest.mark.parametrize(
+    "alpha, gap", [(1, "(gap 0)"), (math.inf, "(gap 0 in the lowest utility)")]
+)
+def test_a_stopped_list_says_what_its_gap_covers(talk, alpha, gap):
+    stopped = replace(fairopt.solve(talk.replace(alpha=alpha)), status="stopped")
+    assert stopped.headline().startswith(f"Stopped before a proof {gap}:")
