@@ -8,6 +8,7 @@ from support import dp, people, subproblem
 
 import fairopt
 from fairopt import Limit, Parity, Problem, tuning
+from fairopt.solving.levels.branching import Split
 from fairopt.solving.levels.search import LevelSearch
 from fairopt.solving.monitor import Limits
 from fairopt.solving.optimize import optimize
@@ -37,6 +38,8 @@ def test_leximin_has_a_list_before_any_relaxation_is_solved():
 def test_linear_bands_are_split_where_offers_hide_whole_counts(seed, monkeypatch):
     monkeypatch.setattr(tuning, "CORE_FOR_LEVELS", 1)
     monkeypatch.setattr(tuning, "CORE_SIZE", 2)
+    splits, halves = [], Split.halves
+    monkeypatch.setattr(Split, "halves", lambda *a: splits.append(a) or halves(*a))
     frame = people(70, seed).rename_axis("id").reset_index()
     frame = frame.merge(pd.DataFrame({"size": [1, 2]}), how="cross")
     frame = frame.assign(benefit=frame.benefit * frame["size"] ** 0.5, cost=frame["size"])
@@ -44,5 +47,5 @@ def test_linear_bands_are_split_where_offers_hide_whole_counts(seed, monkeypatch
     problem = Problem(frame, offer="size", select=20, alpha=0.7, **keys)
     search = LevelSearch(subproblem(problem, gap=1e-6))
     solution, whole = search.run(), fairopt.solve(problem, reduce=False)
-    assert not search.root.may_give_up and solution.gap == 1e-6
+    assert splits and not search.root.may_give_up and solution.gap == 1e-6
     assert problem.objective.gain(solution.selection) == pytest.approx(whole.gain, rel=1e-6)

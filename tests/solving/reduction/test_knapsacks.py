@@ -12,7 +12,7 @@ import fairopt
 from fairopt import Limit, Problem, tuning
 from fairopt.solving.monitor import Limits
 from fairopt.solving.optimize import optimize
-from fairopt.solving.reduction.knapsacks import keep_knapsacks
+from fairopt.solving.reduction.knapsacks import KnapsacksKept, keep_knapsacks
 from fairopt.solving.reduction.patterns import NOBODY, Knapsack, Moves, Room
 from fairopt.solving.reduction.weighted import Pricing
 
@@ -41,7 +41,10 @@ def regional(n, seed, sets=None, sites=2):
     frame = people(n, seed, groups=2).assign(site=np.arange(n) % sites, id=np.arange(n))
     keys = {"select": {"max": n // 2}, "alpha": 0.7, "group": "group", "parity": dp(0.3)}
     limits = [Limit(sum="cost", per="site", max=round(0.3 * frame.cost.sum() / sites))]
-    if sets == "households":
+    if sets == "twins":  # of one household, in two regions, and worth the same at any prices
+        frame.loc[:1, ["benefit", "base", "cost", "household"]] = 5, 1, 0, -1
+        frame.loc[1, "group"] = frame.group[0]
+    if sets in ("households", "twins"):
         limits.append(Limit(per="household", max=1))
     if sets == "offers":
         frame = frame[: n // 2].merge(pd.DataFrame({"size": [1, 1.7]}), how="cross")
@@ -50,7 +53,9 @@ def regional(n, seed, sets=None, sites=2):
     return Problem(frame, constraints=limits, **keys)
 
 
-@pytest.mark.parametrize("sets, seed", [(None, 0), (None, 1), ("households", 2), ("offers", 1)])
+@pytest.mark.parametrize(
+    "sets, seed", [(None, 0), (None, 1), ("households", 2), ("twins", 2), ("offers", 1)]
+)
 def test_the_bound_and_each_core_cover_every_selection(sets, seed):
     sub = subproblem(problem := regional(12, seed, sets))
     pricing = Pricing(sub)
@@ -72,6 +77,26 @@ def test_the_list_is_that_of_the_whole_model(sets, most, monkeypatch):
     monkeypatch.setattr(tuning, "ENUMERABLE", 1)
     problem = regional(60, 4, sets, sites=3).replace(parity=dp(0.05))
     assert fairopt.solve(problem).gain == pytest.approx(fairopt.solve(problem, reduce=False).gain)
+
+
+def test_prices_from_the_patterns_lower_the_bound():
+    sub = subproblem(regional(300, 4, sites=6).replace(parity=dp(0.02)))
+    priced = (pricing := Pricing(sub)).bound()
+    first, bound = (
+        KnapsacksKept(sub, budgets(sub), priced, priced.lp),
+        keep_knapsacks(sub, priced, 0),
+    )
+    assert bound.everywhere + pricing.scaled.lead(bound.guess, first.guess) < first.everywhere
+
+
+def test_a_region_needs_one_pattern_for_each_number_of_people_if_nothing_else_counts():
+    sub = subproblem(regional(300, 0, sites=3).replace(parity=[]))
+    (hull,) = keep_knapsacks(sub, Pricing(sub).bound(), 0).core(1000).rows
+    assert 3 < len(hull.link.unknowns.lower) <= 3 * 5
+
+
+def budgets(sub):
+    return next(rows for rows in sub.families if not rows.only_counts)
 
 
 def test_twelve_regions_take_little_work():
