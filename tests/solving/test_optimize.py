@@ -15,6 +15,7 @@ from support import dp, people
 import fairopt
 from fairopt import Limit, Parity, Problem, tuning
 from fairopt.maths.objective import Linear
+from fairopt.solving.exact.refinement import Refinement
 from fairopt.solving.monitor import Limits
 from fairopt.solving.optimize import optimize
 from fairopt.solving.reduction import counting
@@ -283,3 +284,13 @@ def test_a_solve_frees_its_arrays_without_the_garbage_collector(constraints):
 def test_a_stopped_list_says_what_its_gap_covers(talk, alpha, gap):
     stopped = replace(fairopt.solve(talk.replace(alpha=alpha)), status="stopped")
     assert stopped.headline().startswith(f"Stopped before a proof {gap}:")
+
+
+def test_counts_that_meet_the_rules_start_the_next_search(monkeypatch):
+    starts, first_stage = [], Refinement.first_stage
+    monkeypatch.setattr(counting, "guess_counts", lambda sub, ordered: 0 * ordered.sizes)
+    monkeypatch.setattr(
+        Refinement, "first_stage", lambda *a: starts.append(a[2]) or first_stage(*a)
+    )
+    fairopt.solve(problem(people(2000), parity=[dp(0.02)]))
+    assert starts[0] is None and starts[1] is not None
