@@ -66,12 +66,12 @@ class SortedCells:
             if high > low and start + low not in self._sharpened:
                 self._sharpened.add(start + low)
                 runs.append(np.arange(start + low, start + high + 1))
-        if runs:  # one call orders them all, and then each run takes its members back
-            inside, run = np.concatenate(runs), np.repeat(range(len(runs)), list(map(len, runs)))
-            members = self.choices[inside]
+        if runs:  # one call orders them all, and then each cell takes its members back
+            inside = np.unique(np.concatenate(runs))  # rounding may let two runs overlap
+            members, cell = self.choices[inside], np.searchsorted(self.starts, inside, "right")
             ordered, by_number = order(members), np.argsort(members)
-            its_run = run[by_number[np.searchsorted(members, ordered, sorter=by_number)]]
-            self.choices[inside] = ordered[np.argsort(its_run, kind="stable")]
+            its_cell = cell[by_number[np.searchsorted(members, ordered, sorter=by_number)]]
+            self.choices[inside] = ordered[np.argsort(its_cell, kind="stable")]
 
     def blocks(
         self, counts: Ints, width: Ints, step: Ints | int = 1, breaks: Ints | None = None

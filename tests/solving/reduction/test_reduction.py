@@ -3,12 +3,13 @@
 import math
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import sparse
 from scipy.optimize import linprog
 from support import dp, people, selections, subproblem
 
-from fairopt import Limit, Problem, tuning
+from fairopt import Limit, Problem, solve, tuning
 from fairopt.solving.reduction.cells import SortedCells
 from fairopt.solving.reduction.counting import relax_by_counts, solve_by_counts
 from fairopt.solving.reduction.guess import guess_counts
@@ -104,3 +105,11 @@ def test_giants_are_capped_and_earn_no_tolerance():
     assert scaled.values == pytest.approx([tuning.VALUE_CAP, 2, 1])
     assert scaled.tolerance(sub.greedy) == pytest.approx(0.01 * (tuning.GIANT + 2))
     assert scaled.cap_is_harmless(sub.greedy) and not scaled.cap_is_harmless(~sub.greedy)
+
+
+def test_runs_of_near_ties_that_overlap_by_rounding_lose_nobody():
+    high, low = 5.000000000006779, 4.999999999999972
+    base = [68, high, high, low, low, low, 55, 46, 41, 31, 33, 22]
+    frame = pd.DataFrame({"base": base, "benefit": -1, "group": np.arange(12) // 6})
+    problem = Problem(frame, select=8, alpha=math.inf, group="group", parity=dp(0), seed=0)
+    assert solve(problem).selected.equals(solve(problem, reduce=False).selected)
