@@ -95,3 +95,12 @@ def test_a_pickled_model_solves_in_another_process(talk, tmp_path):
     )
     printed = subprocess.check_output([sys.executable, "-c", code], input=pickle.dumps(model))
     assert printed.decode().split() == list(fairopt.solve(model).selected)
+
+
+def test_a_large_constant_with_many_digits_lets_nothing_through():
+    frame = people(40)
+    model = fairopt.build_model(Problem(frame, select=10, alpha=0))
+    last = int(frame.benefit.idxmin())
+    model.flow = pyo.Var(bounds=(1, None))
+    model.gate = pyo.Constraint(expr=model.flow <= 123456.789 * model.x[last])
+    assert last in fairopt.solve(model, time_limit=20).selected

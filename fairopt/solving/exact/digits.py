@@ -53,6 +53,16 @@ def _at_most(model: Any, weights: list[int], variables: list[Any], bound: int) -
         carry = model.integers.add()
         carry.bounds = -reach, reach
         digits = [(weight % base, variable) for weight, variable in zip(weights, variables)]
-        model.added.add(linear([*digits, *carried, (-base, carry)]) <= bound % base)
+        model.added.add(_with_margin([*digits, *carried, (-base, carry)], bound % base))
         weights, bound, carried = [w // base for w in weights], bound // base, [(1, carry)]
-    model.added.add((None, linear([*zip(weights, variables), *carried]), bound))
+    model.added.add(_with_margin([*zip(weights, variables), *carried], bound))
+
+
+def _with_margin(terms: list[tuple[int, Any]], bound: int) -> tuple[None, Any, float]:
+    """Σ terms ≤ bound + ½, which admits the same integers.
+
+    Without the half, the rows' LP would be as fine as the row that they replace. They are divided
+    by the base because HiGHS rounds the bound of a row of whole numbers.
+    """
+    base = tuning.DIGIT_BASE
+    return None, linear((w / base, v) for w, v in terms), (bound + 0.5) / base

@@ -48,6 +48,12 @@ class ExactModel:
         self.x = list(self.stated.x)
         self.lower, self.upper = columns.lower.copy(), columns.upper.copy()
         self.unknowns: dict[Unknowns, Floats] = {}  # their values in the last solution
+        self._users_reals = [
+            variable
+            for unknowns, variables in self.stated.unknowns.items()
+            if unknowns.variables
+            for variable in compress(variables, ~unknowns.integer)
+        ]
         self._spelled: set[tuple[Rows, int]] = set()
         # Integer counts for the rules nearly always bring integer cells and columns at no cost in
         # branching. So these are taken as continuous, each until a solution shows the need.
@@ -124,7 +130,9 @@ class ExactModel:
         options.setdefault("strong_branching", self._by_cells)
         options.setdefault("relax", self._relaxed + self._relaxed_cells)
         asked = [*self.x, *(v for variables in self.stated.unknowns.values() for v in variables)]
-        outcome = call.maximize(self.pyomo, asked, self.monitor, **options)
+        outcome = call.maximize(
+            self.pyomo, asked, self.monitor, unchecked=self._users_reals, **options
+        )
         if outcome is None:
             return None
         x, rest = np.split(outcome.values, [len(self.x)])
@@ -192,7 +200,7 @@ class ExactModel:
 
         If not, those values of the integers are ruled out by a no-good cut.
         """
-        if all(u.integer.all() or not u.variables for u in self.stated.unknowns):
+        if not self._users_reals:
             return True
         rounded = list(zip(self.x, x.tolist()))
         for unknowns, variables in self.stated.unknowns.items():

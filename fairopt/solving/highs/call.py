@@ -54,6 +54,7 @@ def maximize(
     monitor: Monitor,
     *,
     relax: Sequence[Any] | None = (),
+    unchecked: Sequence[Any] = (),
     start: Sequence[tuple[Any, float]] = (),
     gap: float = 0.0,
     cutoff: float = -math.inf,
@@ -71,10 +72,11 @@ def maximize(
     values of a known solution's variables, from which HiGHS works out the others. The search ends
     within `gap` of the optimum, on reaching `target`, or after `nodes`. On the way, `found` hears
     of better solutions and `bounded` of bounds. `pump` allows HiGHS's feasibility pump.
+    The caller must check every row but those with an `unchecked` variable: see `Matrix`.
     """
     monitor.tick()
     # HiGHS's search ignores its option `objective_bound`. It prunes by a start, or else by a row.
-    matrix, every = read(model, variables, least_gain=-math.inf if start else cutoff)
+    matrix, every = read(model, variables, -math.inf if start else cutoff, unchecked)
     if not every:
         feasible = (matrix.lower <= 0).all() and (matrix.upper >= 0).all() and cutoff < 0
         return Outcome(np.zeros(0), 0.0, 0.0) if feasible else None

@@ -1,5 +1,6 @@
 """A model as the arrays that HiGHS takes, scaled so that its tolerances do no harm."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import highspy
@@ -35,11 +36,14 @@ class Matrix:
     Both are powers of two, which lose no digit.
     """
 
-    def __init__(self, variables: Variables, constraints: Constraints) -> None:
+    def __init__(
+        self, variables: Variables, constraints: Constraints, unchecked: Sequence[int] = ()
+    ) -> None:
         self.gain, self.least, self.most, self.integer = map(np.array, variables)
         self.lower, self.upper, self.row, self.column, self.weight = map(np.array, constraints)
         self._scale_columns()
         self._drop_what_hardly_matters()
+        self._loosen_fine_rows(unchecked)
         self._scale_rows()
 
     def _scale_columns(self) -> None:
@@ -71,6 +75,22 @@ class Matrix:
         self.lower -= np.bincount(self.row[gone], high + rounding, len(self.lower))
         self.upper -= np.bincount(self.row[gone], low - rounding, len(self.lower))
         self.row, self.column, self.weight = self.row[~gone], self.column[~gone], self.weight[~gone]
+
+    def _loosen_fine_rows(self, unchecked: Sequence[int]) -> None:
+        """HiGHS can miss a solution that only just meets a row with more digits than it resolves.
+
+        Such a row gets a margin, and an exact check later rejects what only the margin allows.
+        No such check follows for a row with one of the `unchecked` variables, so it gets none.
+        """
+        largest = self._largest_in_rows(abs(self.weight))
+        last_digit = 10 ** (np.floor(np.log10(largest[self.row])) + 1 - tuning.RESOLVED_DIGITS)
+        rest = self.weight - np.rint(self.weight / last_digit) * last_digit
+        fine = self._largest_in_rows(abs(rest) * self.integer[self.column]) > 4 * np.spacing(
+            largest
+        )
+        fine[self.row[np.isin(self.column, unchecked)]] = False
+        margin = tuning.ROW_MARGIN * largest * fine
+        self.lower, self.upper = self.lower - margin, self.upper + margin
 
     def _scale_rows(self) -> None:
         """Bring each row's largest entry into range; to the top of it if the row has tiny ones."""

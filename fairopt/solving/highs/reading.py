@@ -24,8 +24,10 @@ class Reading(NamedTuple):
     variables: list[Any]
 
 
-def read(model: Any, first: Sequence[Any], least_gain: float = -np.inf) -> Reading:
-    """The variables start with those that are to come `first`.
+def read(
+    model: Any, first: Sequence[Any], least_gain: float = -np.inf, unchecked: Sequence[Any] = ()
+) -> Reading:
+    """The variables start with those that are to come `first`, which include the `unchecked`.
 
     A finite `least_gain` becomes a row, a little loosened so that no tolerance cuts off too much.
     """
@@ -62,6 +64,7 @@ def read(model: Any, first: Sequence[Any], least_gain: float = -np.inf) -> Readi
             np.array([j for row in rows for j in row[0]], int),
             np.array([w for row in rows for w in row[1]], float),
         ),
+        [index[id(variable)] for variable in unchecked],
     )
     return Reading(matrix, variables)
 
