@@ -17,7 +17,8 @@ from fairopt.rules.tally import Tally
 
 
 def spell_out(stated: Formulation, rows: Rows, row: int) -> None:
-    """Add the exact form of one row to a model that has the lists `integers` and `added`."""
+    """Replace one row by its exact form, in a model that has the lists `integers` and `added`."""
+    stated.constraints[rows][row].deactivate()  # its nearly equal entries would mislead HiGHS
     sources = [
         (rows.sums_of(tally)[row], c, tally, stated.columns.choice, stated.x)
         for c, tally in rows.terms

@@ -1,6 +1,7 @@
 """A model over some columns, whose integer solutions obey its rows in exact arithmetic."""
 
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from itertools import compress
 from typing import Any
 
@@ -130,9 +131,10 @@ class ExactModel:
         options.setdefault("strong_branching", self._by_cells)
         options.setdefault("relax", self._relaxed + self._relaxed_cells)
         asked = [*self.x, *(v for variables in self.stated.unknowns.values() for v in variables)]
-        outcome = call.maximize(
-            self.pyomo, asked, self.monitor, unchecked=self._users_reals, **options
-        )
+        run = partial(call.maximize, self.pyomo, asked, self.monitor, unchecked=self._users_reals)
+        outcome = run(**options)
+        if self._spelled:  # HiGHS can prune a solution of digit rows, but seldom at two tolerances
+            outcome = _better(outcome, run(feasibility=tuning.SECOND_FEASIBILITY, **options))
         if outcome is None:
             return None
         x, rest = np.split(outcome.values, [len(self.x)])
@@ -217,6 +219,13 @@ class ExactModel:
                 raise StoppedError("HiGHS cannot keep to your constraints; bound your integers.")
             self.pyomo.added.add(differs(ranges, self.pyomo) >= 1)
         return survives
+
+
+def _better(one: Outcome | None, other: Outcome | None) -> Outcome | None:
+    """The better solution, with the weaker bound."""
+    if one is None or other is None:
+        return one or other
+    return (one if one.gain >= other.gain else other)._replace(bound=max(one.bound, other.bound))
 
 
 def differs(sums: Iterable[tuple[Any, float, float, float]], block: Any) -> Any:

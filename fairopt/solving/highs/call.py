@@ -21,7 +21,6 @@ OPTIONS: dict[str, Any] = {
     "threads": 1,
     "presolve": "off",  # slow on few rows and many columns, and it has given wrong optima
     "mip_rel_gap": 0.0,
-    "mip_feasibility_tolerance": tuning.FEASIBILITY,
     "mip_heuristic_run_feasibility_jump": False,
     "mip_detect_symmetry": False,
     "mip_allow_restart": False,
@@ -65,6 +64,7 @@ def maximize(
     sub_mips: bool = False,
     strong_branching: bool = False,
     pump: bool = True,
+    feasibility: float = tuning.FEASIBILITY,
 ) -> Outcome | None:
     """Solve for `model.gain`; None only if no solution gains more than `cutoff`.
 
@@ -87,6 +87,7 @@ def maximize(
     if not sub_mips:
         options |= NO_SUB_MIPS | (NO_HEURISTICS if start else {})
     options |= {"mip_abs_gap": gap, "mip_max_nodes": min(nodes, allowed)}
+    options["mip_feasibility_tolerance"] = feasibility
     job = Job(matrix.arguments(integer), options)
     if integer.any():
         options["objective_target"] = -target

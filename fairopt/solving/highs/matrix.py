@@ -43,8 +43,7 @@ class Matrix:
         self.lower, self.upper, self.row, self.column, self.weight = map(np.array, constraints)
         self._scale_columns()
         self._drop_what_hardly_matters()
-        self._loosen_fine_rows(unchecked)
-        self._scale_rows()
+        self._scale_rows(in_steps=self._loosen_fine_rows(unchecked))
 
     def _scale_columns(self) -> None:
         """Count a level in people, so that the solver's tolerance on it is a small part of one."""
@@ -76,29 +75,43 @@ class Matrix:
         self.upper -= np.bincount(self.row[gone], low - rounding, len(self.lower))
         self.row, self.column, self.weight = self.row[~gone], self.column[~gone], self.weight[~gone]
 
-    def _loosen_fine_rows(self, unchecked: Sequence[int]) -> None:
-        """HiGHS can miss a solution that only just meets a row with more digits than it resolves.
+    def _loosen_fine_rows(self, unchecked: Sequence[int]) -> Mask:
+        """HiGHS can miss a solution that only just meets a row whose entries have many digits.
 
-        Such a row gets a margin, and an exact check later rejects what only the margin allows.
-        No such check follows for a row with one of the `unchecked` variables, so it gets none.
+        Such a row gets a margin, which is less than its step if it has one. An exact check must
+        reject what the margin lets in, so a row with an `unchecked` variable gets none. The result
+        marks the rows that have both a margin and a step.
         """
         largest = self._largest_in_rows(abs(self.weight))
-        last_digit = 10 ** (np.floor(np.log10(largest[self.row])) + 1 - tuning.RESOLVED_DIGITS)
-        rest = self.weight - np.rint(self.weight / last_digit) * last_digit
-        fine = self._largest_in_rows(abs(rest) * self.integer[self.column]) > 4 * np.spacing(
-            largest
-        )
+        step = self._steps(largest)
+        fine = step < tuning.FINE_STEP * largest
         fine[self.row[np.isin(self.column, unchecked)]] = False
-        margin = tuning.ROW_MARGIN * largest * fine
+        margin = np.minimum(tuning.ROW_MARGIN * largest, np.where(step, step / 4, np.inf)) * fine
         self.lower, self.upper = self.lower - margin, self.upper + margin
+        return fine & (step > 0)
 
-    def _scale_rows(self) -> None:
-        """Bring each row's largest entry into range; to the top of it if the row has tiny ones."""
+    def _steps(self, largest: Floats) -> Floats:
+        """What divides each row's entries on integers: 0 if HiGHS cannot resolve that."""
+        place = 10 ** (
+            np.floor(np.log10(np.where(largest, largest, 1))) + 1 - tuning.RESOLVED_DIGITS
+        )
+        places = self.weight / place[self.row] * self.integer[self.column]
+        whole, divisor = np.rint(places), np.zeros(len(place), np.int64)
+        np.gcd.at(divisor, self.row, whole.astype(np.int64))
+        resolved = self._largest_in_rows(abs(places - whole)) * place <= 4 * np.spacing(largest)
+        return np.where(divisor, divisor * place, largest) * resolved
+
+    def _scale_rows(self, in_steps: Mask) -> None:
+        """Bring each row's largest entry into range; to the top of it if the row has tiny ones.
+
+        A row `in_steps` goes to the bottom, or HiGHS might round its margin away.
+        """
         size, top = abs(self.weight), tuning.LARGEST_EXPONENT
         largest = self._largest_in_rows(size)
         wide = self._largest_in_rows(size < tuning.NEGLIGIBLE_ENTRY * largest[self.row]) > 0
         exponent = np.frexp(largest)[1]
-        self.row_scale = np.ldexp(1.0, np.where(wide, top, np.clip(exponent, 1, top)) - exponent)
+        wanted = np.select([wide, in_steps], [top, 1], np.clip(exponent, 1, top))
+        self.row_scale = np.ldexp(1.0, wanted - exponent)
         self.weight *= self.row_scale[self.row]
         self.lower = np.minimum(self.lower * self.row_scale, FAR)
         self.upper = np.maximum(self.upper * self.row_scale, -FAR)

@@ -9,6 +9,7 @@ import pytest
 
 import fairopt
 from fairopt import Limit, Parity, Problem
+from fairopt.solving.highs import call
 
 
 def candidates(n, seed, unit):
@@ -50,3 +51,28 @@ def test_equal_rates_on_probabilities_that_nearly_tie_give_the_best_list():
         keys = {"group": "group", "qualified": "qualified", "parity": rule}
         result = fairopt.solve(Problem(frame, select=4, alpha=0, **keys))
         assert result.gain == pytest.approx(frame.benefit.to_numpy()[lists[equal]].sum(1).max())
+
+
+@pytest.mark.parametrize("seed", [99, 142, 175])
+def test_two_rules_that_both_just_hold_are_not_called_infeasible(seed):
+    frame = candidates(18, seed, 10**5).assign(points=candidates(18, seed + 1, 10**5).cents)
+    cheapest = frame.nsmallest(6, "cents")[["cents", "points"]].sum()
+    rules = [Limit(sum="cents", max=cheapest.cents), Limit(sum="points", min=cheapest.points)]
+    result = fairopt.solve(Problem(frame, select=6, alpha=0, constraints=rules))
+    assert frame.cents[result.selected].sum() == cheapest.cents
+
+
+def test_a_list_that_one_search_of_the_digits_misses_is_found_by_the_other(monkeypatch):
+    maximize = call.maximize
+
+    def forgetful(model, *arguments, **options):
+        first_on_digits = len(model.integers) and "feasibility" not in options
+        return None if first_on_digits else maximize(model, *arguments, **options)
+
+    monkeypatch.setattr(call, "maximize", forgetful)
+    frame = candidates(18, 0, 10**10)
+    least = frame.cents.nsmallest(3).sum()
+    result = fairopt.solve(
+        Problem(frame, select=3, alpha=0, constraints=Limit(sum="cents", max=least))
+    )
+    assert frame.cents[result.selected].sum() == least
