@@ -61,6 +61,19 @@ class Numbers:
         return bool((self.values == np.rint(self.values)).all() and abs(self.values).sum() < 1e13)
 
 
+def sum_of(values: Floats) -> float:
+    """Added in order of size, so that not even the last digit depends on the order of the rows."""
+    return float(np.sort(values).sum())
+
+
+def sums_by(part: Ints, values: Floats, parts: int) -> Floats:
+    """As `sum_of`, for each part."""
+    if parts == 1:
+        return np.array([sum_of(values)])
+    order = np.argsort(values)
+    return np.bincount(part[order], values[order], parts).astype(float)
+
+
 def marking(positions: Ints, size: int) -> Mask:
     marks = np.zeros(size, bool)
     marks[positions] = True

@@ -25,6 +25,7 @@ from fairopt.maths.numbers import (
     frozen,
     in_company,
     starts,
+    sum_of,
 )
 from fairopt.maths.welfare import log_differential, worth
 
@@ -107,8 +108,7 @@ class Objective(ABC):
 
     def _total(self, choices: Ints, signs: Ints | int, log_unit: float) -> float:
         with np.errstate(over="ignore", invalid="ignore"):
-            # Sorted, so that not even the last digit depends on the order of the rows.
-            total = np.sort(signs * self.values(choices, log_unit)).sum()
+            total = sum_of(signs * self.values(choices, log_unit))
             if np.isnan(total):  # gain and harm both overflow
                 total = np.inf * self._total(choices, signs, self.log_size[choices].max())
         return float(total)

@@ -11,7 +11,7 @@ from functools import lru_cache
 import numpy as np
 
 from fairopt import tuning
-from fairopt.maths.numbers import EXACT, Floats, decimal
+from fairopt.maths.numbers import EXACT, Floats, decimal, sum_of
 
 WORTH = Context(prec=tuning.WORTH_DIGITS, Emax=MAX_EMAX, Emin=MIN_EMIN)
 
@@ -83,17 +83,18 @@ def welfare(utility: Floats, alpha: float) -> float:
     with np.errstate(all="ignore"):
         t = float(1 - decimal(alpha))
         worths = utility**t / t if t else np.log(utility)
-        return float(worths.sum())
+        return sum_of(worths)
 
 
 def equivalent_utility(utility: Floats, alpha: float) -> float:
     """The utility that, given to everyone, has the same welfare."""
     if alpha == 0:
-        return float(utility.mean())
+        return sum_of(utility) / len(utility)
     anchor = utility.max() if alpha < 1 else utility.min()
     if math.isinf(alpha) or anchor == 0:
         return float(anchor)
     t = 1 - alpha
     with np.errstate(divide="ignore"):
         logs = np.log(utility / anchor)
-    return float(anchor * np.exp(np.log1p(np.expm1(t * logs).mean()) / t if t else logs.mean()))
+    mean = sum_of(np.expm1(t * logs) if t else logs) / len(logs)
+    return float(anchor * np.exp(np.log1p(mean) / t if t else mean))

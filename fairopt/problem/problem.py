@@ -18,7 +18,17 @@ from fairopt.inputs.spec import LARGEST, NUMBER
 from fairopt.inputs.table import MOST_GROUPS, MOST_ROWS, Table
 from fairopt.inputs.tickets import TieLottery
 from fairopt.maths.choices import Choices, Utilities
-from fairopt.maths.numbers import EXACT, Floats, Ints, Mask, Numbers, decimal, frozen, marking
+from fairopt.maths.numbers import (
+    EXACT,
+    Floats,
+    Ints,
+    Mask,
+    Numbers,
+    decimal,
+    frozen,
+    marking,
+    sums_by,
+)
 from fairopt.maths.objective import Objective, welfare_objective
 from fairopt.maths.ranking import Ranking
 from fairopt.maths.rates import RATES, Confusion, Rate
@@ -289,8 +299,8 @@ class Problem:
         codes, qualified = groups.codes[people], groups.sizes
         both = selected = np.bincount(codes, minlength=len(groups))
         if self.chances:
-            qualified = np.bincount(groups.codes, self.chances.values, len(groups))
-            both = np.bincount(codes, self.chances.values[people], len(groups))
+            qualified = sums_by(groups.codes, self.chances.values, len(groups))
+            both = sums_by(codes, self.chances.values[people], len(groups))
         return Confusion.of(groups.sizes, qualified, selected, both)
 
     @property

@@ -11,7 +11,7 @@ import pandas as pd
 
 from fairopt.inputs.labels import Labels
 from fairopt.maths import welfare
-from fairopt.maths.numbers import Floats, Ints, Mask, straddling
+from fairopt.maths.numbers import Floats, Ints, Mask, straddling, sum_of, sums_by
 from fairopt.problem.problem import Problem
 from fairopt.problem.record import DECISION, record
 from fairopt.rules.rule import Check
@@ -113,7 +113,7 @@ class Result(Summary):
 
     @cached_property
     def benefit(self) -> float:
-        return float(self.problem.utilities.benefit[self.pick.choices].sum())
+        return sum_of(self.problem.utilities.benefit[self.pick.choices])
 
     @cached_property
     def harmed(self) -> int:
@@ -216,7 +216,7 @@ class Result(Summary):
         frame["selected"] = np.bincount(codes, minlength=len(groups))
         for rate in self.problem.rates:
             frame[rate.name] = rate.of(confusion)
-        frame["benefit"] = np.bincount(codes, benefit, len(groups))
+        frame["benefit"] = sums_by(codes, benefit, len(groups))
         frame["harmed"] = np.bincount(codes[benefit < 0], minlength=len(groups))
         return frame
 
@@ -228,10 +228,8 @@ class Result(Summary):
             offers.codes[self.selection],
             self.problem.utilities.benefit[self.selection],
         )
-        columns = {"selected": None, "benefit": benefit}
-        return pd.DataFrame(
-            {k: np.bincount(codes, w, len(offers)) for k, w in columns.items()}, offers.names
-        )
+        frame = pd.DataFrame({"selected": np.bincount(codes, minlength=len(offers))}, offers.names)
+        return frame.assign(benefit=sums_by(codes, benefit, len(offers)))
 
     def headline(self) -> str:
         number = f"{len(self.pick.choices):,} of {len(self.mask):,}"

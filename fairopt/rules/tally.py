@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 
 from fairopt import tuning
-from fairopt.maths.numbers import EXACT, Floats, Ints, Numbers, crossed
+from fairopt.maths.numbers import EXACT, Floats, Ints, Numbers, crossed, sums_by
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,10 +76,15 @@ class Pick:
             entry, position = tally.entries(self.choices)
             part = tally.part[entry]
             added = tally.weights(entry) * (1 if self.amounts is None else self.amounts[position])
-            noise = np.zeros(tally.size)
-            if not tally.integral:
-                noise += np.bincount(part, abs(added), tally.size) * 2e-16 * (len(entry) + 4)
-            self._totals[tally] = np.bincount(part, added, tally.size).astype(float), noise
+            if tally.integral:
+                totals, noise = np.bincount(part, added, tally.size), np.zeros(tally.size)
+            else:
+                totals = sums_by(part, added, tally.size)
+                sizes = (
+                    totals if added.min(initial=0) == 0 else sums_by(part, abs(added), tally.size)
+                )
+                noise = sizes * 2e-16 * (len(entry) + 4)
+            self._totals[tally] = totals.astype(float), noise
         return self._totals[tally]
 
     def exact(self, tally: Tally, parts: Ints) -> np.ndarray:

@@ -18,7 +18,7 @@ import numpy as np
 
 from fairopt import tuning
 from fairopt.formulation.formulate import Columns
-from fairopt.maths.numbers import Floats, Ints, Mask, evenly
+from fairopt.maths.numbers import Floats, Ints, Mask, evenly, sum_of, sums_by
 from fairopt.rules.rows import Rows, Unknowns, tallies
 from fairopt.rules.tally import Pick, Tally, cells
 from fairopt.solving.highs.linear import LinearProgram
@@ -56,10 +56,8 @@ class PricedLP:
                 rows.activity(*picks),
                 rows.bounds,
             )
-            worth += (
-                dual @ (np.where(dual > 0, upper, np.where(dual < 0, lower, 0)) - used)
-                + abs(dual) @ noise
-            )
+            unused = np.where(dual > 0, upper, np.where(dual < 0, lower, 0)) - used
+            worth += sum_of(dual * unused + abs(dual) * noise)
             if rows.link:
                 unknowns, tally = rows.link
                 on_unknowns[unknowns] += _charge(tally, dual, np.arange(len(unknowns.lower)))
@@ -73,7 +71,7 @@ def _charge(tally: Tally, price: Floats, members: Ints) -> Floats:
         each = price[0] if tally.size == 1 else price[tally.part[members]]
         return each if tally.weight is None else each * tally.weight.values[members]
     entry, position = tally.entries(members)
-    return np.bincount(position, price[tally.part[entry]] * tally.weights(entry), len(members))
+    return sums_by(position, price[tally.part[entry]] * tally.weights(entry), len(members))
 
 
 def estimate(
@@ -141,7 +139,7 @@ class _Sampler:
         taken, chance, hopeful = self._chances(last, size)
         pool, sets = self.pool, self.pool_sets
         chance[sets.of[self.always[pool]]] = 1
-        name = np.empty(sets.size)  # one that the order of the table's rows has no part in
+        name = np.empty(sets.size)  # its first member, which names it in every pool
         name[sets.of[::-1]] = pool[::-1]
         sampled = np.flatnonzero((evenly(name) + turn * np.sqrt(2)) % 1 < chance)
         sample = np.flatnonzero(

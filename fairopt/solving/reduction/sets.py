@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from fairopt.maths.numbers import Floats, Ints, Mask, renumber
 from fairopt.rules.rows import Rows
@@ -67,7 +68,10 @@ def find_sets(families: Sequence[Rows], choices: Ints) -> Sets:
         return Sets(np.arange(len(choices)), len(choices))
     tally = candidates[0].terms[0][1]
     inside = tally.weights(choices) > 0
-    used, of = renumber(np.where(inside, tally.part[choices], tally.size + np.arange(len(choices))))
+    # Numbered in the order of `choices`, so that the table's order leaves no trace.
+    of, used = pd.factorize(
+        np.where(inside, tally.part[choices], tally.size + np.arange(len(choices)))
+    )
 
     def implied(rows: Rows) -> bool:
         part, enclosing = rows.terms[0][1].part[choices], np.empty(rows.size, np.intp)
