@@ -20,6 +20,7 @@ ENUMERABLE = 1e9  # a problem with fewer selections is solved exactly, whatever 
 GIANT = 10.0  # towards the gap, no value counts as more than this many marginal values
 DWARF = 0.01  # choices worth less than this share of a marginal one are decided again, alone
 VALUE_CAP = 1e4  # HiGHS sees no value as more than this many marginal values
+CORE_BLUR = 1e-8  # of a marginal value, by which a bound under weighted rules may be too low
 
 # Tolerances: a lottery over lists. At a finite alpha its gap is GAP.
 

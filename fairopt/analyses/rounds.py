@@ -13,8 +13,6 @@ from fairopt.errors import InfeasibleError, InputError
 from fairopt.files.saved import Saved, as_drawn, read_result, saved_selection
 from fairopt.problem.problem import Problem
 from fairopt.problem.result import Result, Round
-from fairopt.rules.rows import tallies
-from fairopt.rules.tally import cells
 from fairopt.solving.solve import optimum
 from fairopt.solving.subproblem import Solution
 from fairopt.solving.ties import find_ties
@@ -88,7 +86,7 @@ def _twins_in_order(result: Result) -> bool:
     """Whether nobody is passed over for a lower-ranked person whom no rule tells apart."""
     program = result.problem.program
     choices = program.ranking.order(np.arange(len(program.choices)))
-    kind = cells([*program.tallies, *tallies(program.rows)], choices)
+    kind = program.twins(choices)
     by_kind = np.argsort(kind, kind="stable")
     selected = result.selection[choices[by_kind]]
     return not ((selected[1:] > selected[:-1]) & (np.diff(kind[by_kind]) == 0)).any()

@@ -6,13 +6,13 @@ from functools import cached_property
 import numpy as np
 
 from fairopt.maths.choices import Choices
-from fairopt.maths.numbers import Mask
+from fairopt.maths.numbers import Ints, Mask
 from fairopt.maths.objective import Objective
 from fairopt.maths.ranking import Ranking, Tickets
 from fairopt.rules.band import Band
-from fairopt.rules.rows import Rows
+from fairopt.rules.rows import Rows, tallies
 from fairopt.rules.rule import Rule
-from fairopt.rules.tally import Pick, Tally
+from fairopt.rules.tally import Pick, Tally, cells
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +42,10 @@ class BinaryProgram:
     def tallies(self) -> list[Tally]:
         """All that the rules can see of a selection."""
         return list(dict.fromkeys(tally for rule in self.rules for tally in rule.tallies))
+
+    def twins(self, choices: Ints) -> Ints:
+        """A number for each of `choices`, shared by those that can trade places under any rule."""
+        return cells([*self.tallies, *tallies(self.rows)], choices)
 
     def broken_rule(self, selection: Mask) -> str | None:
         """The name of the first rule that a selection breaks, in exact arithmetic."""

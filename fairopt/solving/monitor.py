@@ -1,6 +1,7 @@
 """The limits on a solve, with its incumbent and its dual bound."""
 
 import math
+import sys
 import time
 from collections import deque
 from collections.abc import Callable, Iterator
@@ -9,7 +10,7 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from fairopt import tuning
-from fairopt.maths.numbers import Mask
+from fairopt.maths.numbers import Mask, sum_of
 from fairopt.problem.program import BinaryProgram
 
 Reason = Literal["time_limit", "work_limit", "first_feasible", "interrupted"]
@@ -77,6 +78,10 @@ class Monitor:
         self._rises: dict[LazySelection | None, float] = {}
         self._bound = math.inf
         self._local = False
+        self.coarsest_unit = -math.inf  # the log of the largest in which a search was made
+
+    def note_unit(self, log_unit: float) -> None:
+        self.coarsest_unit = max(self.coarsest_unit, log_unit)
 
     @contextmanager
     def local_search(self) -> Iterator[None]:
@@ -125,6 +130,12 @@ class Monitor:
     def gain(self, selection: Mask) -> float:
         objective = self._program.objective
         return objective.gain(selection, objective.log_unit)
+
+    def rounding(self, selection: Mask) -> float:
+        """The most by which floats can be wrong about a gain near this selection's."""
+        objective = self._program.objective
+        sizes = sum_of(abs(objective.values(selection, objective.log_unit)))
+        return (10 * tuning.FLOAT_NOISE + objective.noise) * sizes + sys.float_info.min
 
     def close(self) -> None:
         """Drop what is unread. It refers back to the monitor, and so would hold the arrays."""

@@ -1,9 +1,10 @@
 """The one function that runs the solver.
 
 1. Presolve fixes what the rows force. If greedy's selection then meets every rule, it is optimal.
-2. levels/ branches on parity levels, where rows alone cannot state a rule exactly.
-3. reduction/ solves each of its subproblems from a small model, with a proof for the whole.
-4. exact/ makes that model's answer exact, and highs/ hands it to HiGHS.
+2. scales.py repeats the search for values that were too small for it to see.
+3. levels/ branches on parity levels, where rows alone cannot state a rule exactly.
+4. reduction/ solves each of its subproblems from a small model, with a proof for the whole.
+5. exact/ makes that model's answer exact, and highs/ hands it to HiGHS.
 """
 
 import math
@@ -49,9 +50,9 @@ def optimize(
         monitor.bound_by(0, above=greedy.view)
         solution = _search(program, domain, gap, reduce, monitor, ties)
     except Stop as stop:
-        return Answer(stop.reason, _incumbent(monitor))
+        return Answer(stop.reason, _incumbent(program, monitor))
     except KeyboardInterrupt:
-        return Answer("interrupted", _incumbent(monitor))
+        return Answer("interrupted", _incumbent(program, monitor))
     finally:
         monitor.close()
     if solution is None:
@@ -69,7 +70,7 @@ def _search(
     monitor: Monitor,
     ties: bool,
 ) -> Solution | None:
-    from fairopt.solving.levels.search import LevelSearch  # Pyomo takes long to import
+    from fairopt.solving.scales import search_every_scale  # Pyomo takes long to import
 
     moving = not all(band.linear for band in program.bands)
     if moving and not program.objective.additive and not _find_any(program, domain, monitor):
@@ -82,7 +83,9 @@ def _search(
     families = [tightened(rows, domain) for rows in program.rows]
     if any(np.greater(*rows.bounds).any() for rows in families):
         return None
-    return LevelSearch(Subproblem(program, families, domain, gap, reduce, monitor, ties=ties)).run()
+    return search_every_scale(
+        Subproblem(program, families, domain, gap, reduce, monitor, ties=ties)
+    )
 
 
 def _find_any(program: BinaryProgram, domain: Domain, monitor: Monitor) -> bool:
@@ -108,9 +111,10 @@ def _enumerable(domain: Domain) -> bool:
     return log_selections + m * math.log(offers) < math.log(tuning.ENUMERABLE)
 
 
-def _incumbent(monitor: Monitor) -> Solution | None:
+def _incumbent(program: BinaryProgram, monitor: Monitor) -> Solution | None:
     if (best := monitor.incumbent) is None:
         return None
     gain = monitor.gain(best)
+    shortfall = monitor.bound - gain + (monitor.rounding(best) if program.objective.additive else 0)
     # A gain of zero may be one that underflowed, so it shows nothing.
-    return Solution(best, (monitor.bound - gain) / abs(gain) if gain else math.inf, exact=False)
+    return Solution(best, shortfall / abs(gain) if gain else math.inf, exact=False)

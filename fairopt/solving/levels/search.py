@@ -16,6 +16,7 @@ from itertools import count
 import numpy as np
 
 from fairopt import tuning
+from fairopt.maths.numbers import sum_of
 from fairopt.maths.ranking import Ranking
 from fairopt.rules.band import Band
 from fairopt.rules.tally import Pick
@@ -47,7 +48,7 @@ class Node:
             return order > 0
         tickets = self.ranking.tickets
         only_mine, only_theirs = np.flatnonzero(mine > theirs), np.flatnonzero(theirs > mine)
-        return tickets(only_mine).sum() < tickets(only_theirs).sum()
+        return sum_of(tickets(only_mine)) < sum_of(tickets(only_theirs))
 
     @property
     def most_broken(self) -> Band | None:
@@ -88,6 +89,8 @@ class LevelSearch:
             and suits_counting(self._subproblem({}, None))
         )
         self.best: Node | None = None
+        if root.incumbent is not None:
+            self.best = Node(root.ranking, {}, Solution(root.incumbent, exact=False), {})
         self.nodes_solved = 0
         self.gap_left = 0.0  # the widest that any node has left
 
@@ -175,7 +178,7 @@ class LevelSearch:
     def _solve(self, box: Box, near: Start | None, gap: float | None = None) -> Node | None:
         """The box's node, if it is left to split; one that meets every band competes for best."""
         sub, self.nodes_solved = self._subproblem(box, near), self.nodes_solved + 1
-        incumbent = self.best.solution.selection if box and self.best else None
+        incumbent = self.best.solution.selection if box and self.best else sub.incumbent
         sub = replace(sub, incumbent=incumbent, gap=sub.gap if gap is None else gap)
         with self.monitor.local_search() if box else nullcontext():
             otherwise = solve_by_prices if sub.objective.additive else solve_leximin
@@ -199,12 +202,14 @@ class LevelSearch:
         return replace(self.root, families=[*self.root.families, *more], start=near)
 
     def _beaten(self, bound: float) -> bool:
-        gain = self.monitor.gain(self.best.solution.selection) if self.best else -math.inf
-        objective = self.root.objective
+        if self.best is None:
+            return False
+        best, objective = self.best.solution.selection, self.root.objective
         step = (
             objective.step / math.exp(objective.log_unit) if objective.step and self.root.gap else 0
         )
-        return bound < gain + step * (1 - tuning.STEP_MARGIN) - 10 * tuning.FLOAT_NOISE * abs(gain)
+        allowed = step * (1 - tuning.STEP_MARGIN) - self.monitor.rounding(best)
+        return bound < self.monitor.gain(best) + allowed
 
     def _far_below(self, bound: float) -> bool:
         gain = self.monitor.gain(self.best.solution.selection) if self.best else -math.inf

@@ -59,6 +59,7 @@ class CoreSearch:
     ) -> None:
         self.sub, self.scaled, self.choices = sub, scaled, choices
         self.priced = priced
+        sub.monitor.note_unit(scaled.log_unit)
         self.lagrangian: LagrangianBound | None = priced
         self.origin = priced.guess if priced else sub.greedy
         self.bound = priced.everywhere if priced else math.inf
@@ -81,8 +82,11 @@ class CoreSearch:
 
     @property
     def _allowed(self) -> float:
-        """By how much a bound may exceed the incumbent's gain, and still prove it."""
-        return max(self.tolerance, self.scaled.step) if self.sub.gap else 0.0
+        """By how much a bound may exceed the incumbent's gain, and still prove it.
+
+        With no gap, a tie must not be lost, so the bound has to be lower beyond any doubt.
+        """
+        return max(self.tolerance, self.scaled.step) if self.sub.gap else -tuning.FIRM
 
     def run(self) -> Solution | None:
         """Search ever larger cores briefly, until the incumbent calls for one not much larger."""
@@ -92,7 +96,7 @@ class CoreSearch:
             core = self._core()
             if self._rules_out(core.outside):
                 if not self.sub.gap:
-                    return solve_exactly(self._over(core.choices), core.choices)
+                    return self._exactly(core.choices)
                 tolerance = self.tolerance
                 self._search(core, MOST_NODES)
                 if self.tolerance >= tolerance:  # it was searched to within the tolerance in force
@@ -111,11 +115,15 @@ class CoreSearch:
         selection = self._drawn(self.incumbent)
         return Solution(selection, self.scaled.gap(selection, self.bound - self.gain), exact=False)
 
+    def _exactly(self, core: Ints) -> Solution | None:
+        """The core's optimum; or an incumbent that misses a capped giant, and so proves nothing."""
+        if self.incumbent and not self.scaled.cap_is_harmless(self.incumbent.selection):
+            return Solution(self.incumbent.selection, math.inf, exact=False)
+        return solve_exactly(self._over(core), core)
+
     def _rules_out(self, bound: float) -> bool:
-        """Whether selections under this bound can be ignored. With no gap, a tie cannot."""
-        if self.sub.gap:
-            return bound == -math.inf or bound <= self.gain + self._allowed
-        return bound == -math.inf or bound < self.gain
+        """Whether selections under this bound can be ignored."""
+        return bound <= self.gain + self._allowed
 
     def _needed(self) -> int:
         assert self.lagrangian
@@ -236,7 +244,8 @@ class CoreSearch:
 
     def _report(self, bound: float) -> None:
         if self.scaled.cap_is_harmless(self.origin):
-            self.sub.monitor.bound_by(bound * self.scaled.in_monitor_units, above=self.origin.view)
+            rise = (bound + tuning.CORE_BLUR) * self.scaled.in_monitor_units
+            self.sub.monitor.bound_by(rise, above=self.origin.view)
 
     def _drawn(self, incumbent: Incumbent) -> Mask:
         """The same gain, with the lottery deciding among equals."""

@@ -3,8 +3,6 @@
 import numpy as np
 
 from fairopt.maths.numbers import Floats, Ints, Mask, renumber, straddling
-from fairopt.rules.rows import tallies
-from fairopt.rules.tally import cells
 from fairopt.solving.exact.model import ExactModel
 from fairopt.solving.exact.refinement import Refinement
 from fairopt.solving.subproblem import Subproblem
@@ -24,7 +22,7 @@ def best_of_twins(sub: Subproblem, choices: Ints, selection: Mask) -> Mask:
     inside = np.flatnonzero(selection[choices])
     first_out = np.argmin(selection[choices])
     choices = choices[first_out : inside.max(initial=0) + 1]
-    kind = cells(tallies(sub.families), choices)
+    kind = sub.program.twins(choices)
     twins = straddling(kind, selection[choices])
     choices, kind = choices[twins], renumber(kind[twins])[1]
     sizes, places = np.bincount(kind), np.bincount(kind, selection[choices])

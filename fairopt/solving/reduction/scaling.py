@@ -5,6 +5,7 @@ any other selection then loses at least as much against ours without the cap as 
 """
 
 import math
+import sys
 
 import numpy as np
 
@@ -58,11 +59,15 @@ class ScaledValues:
         return math.fsum(self.of(differ) * np.where(one[differ], 1, -1))
 
     def tolerance(self, selection: Mask) -> float:
-        """The gap's share of the gain, with no credit for giants: they must not hide the rest."""
+        """The gap's share of the gain, with no credit for giants: they must not hide the rest.
+
+        It leaves room for the blur. It is never less than that, which scales.py makes up for.
+        """
         if not self._gap:
             return 0.0
         modest = abs(self.values[selection[self._choices]].clip(-tuning.GIANT, tuning.GIANT).sum())
-        return self._gap * np.fmin(modest, abs(self._objective.gain(selection, self.log_unit)))
+        gain = np.fmin(modest, abs(self._objective.gain(selection, self.log_unit)))
+        return max(self._gap * gain - 2 * tuning.CORE_BLUR, tuning.CORE_BLUR)
 
     @property
     def step(self) -> float:
@@ -75,10 +80,12 @@ class ScaledValues:
 
     def gap(self, selection: Mask, shortfall: float) -> float:
         """A shortfall in this unit, as a share of the selection's gain."""
-        if shortfall < max(self.step * (1 + tuning.STEP_MARGIN / 2), tuning.BLUR):
+        shortfall = max(shortfall, 0)
+        if shortfall < self.step * (1 + tuning.STEP_MARGIN / 2) or not self._sign.any():
             return 0.0
-        gain = abs(self._objective.gain(selection, self.log_unit))
-        return shortfall / gain if gain else math.inf
+        # A gain that overflows counts as the largest float, so that the share does not become 0.
+        gain = min(abs(self._objective.gain(selection, self.log_unit)), sys.float_info.max)
+        return (shortfall + tuning.CORE_BLUR) / gain if gain else math.inf
 
     @property
     def in_monitor_units(self) -> float:

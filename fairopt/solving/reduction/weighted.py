@@ -12,16 +12,14 @@ from functools import cached_property
 import numpy as np
 
 from fairopt import tuning
-from fairopt.maths.numbers import Mask
 from fairopt.solving.reduction import prices
 from fairopt.solving.reduction.core import CoreSearch, solve_exactly
 from fairopt.solving.reduction.counting import solve_by_counts, suits_counting
 from fairopt.solving.reduction.knapsacks import keep_knapsacks
 from fairopt.solving.reduction.lagrangian import AllPriced
-from fairopt.solving.reduction.luck import best_of_twins
 from fairopt.solving.reduction.scaling import ScaledValues
 from fairopt.solving.reduction.sets import Sets, find_sets
-from fairopt.solving.subproblem import Prices, Relaxation, Solution, Start, Subproblem, obeys
+from fairopt.solving.subproblem import Prices, Relaxation, Solution, Subproblem, obeys
 
 
 def solve_by_prices(sub: Subproblem) -> Solution | None:
@@ -33,29 +31,7 @@ def solve_by_prices(sub: Subproblem) -> Solution | None:
     pricing = Pricing(sub)
     while (solution := pricing.solve()) and not pricing.scaled.cap_is_harmless(solution.selection):
         pricing.scaled.follow(solution.selection[pricing.choices])
-    if solution is None or not (sub.gap and sub.ties):
-        return solution
-    better = _with_dwarfs_decided(sub, solution.selection, pricing.scaled.log_unit)
-    return solution if better is None else solution._replace(selection=better, unique=False)
-
-
-def _with_dwarfs_decided(sub: Subproblem, selection: Mask, log_unit: float) -> Mask | None:
-    """The gap may exceed some choices' whole value, so these are decided again at their scale."""
-    free = sub.domain.free
-    dwarfs = free[sub.objective.log_size[free] < log_unit + math.log(tuning.DWARF)]
-    rest = replace(
-        sub.only(dwarfs, selection),
-        incumbent=selection,
-        start=Start(selection, feasible=True),
-        may_give_up=False,
-    )
-    if not 0 < len(dwarfs) < len(free) or (rest.greedy == selection).all():
-        return None
-    with sub.monitor.local_search():
-        again = solve_by_prices(rest)
-    if again and sub.objective.compare(again.selection, selection) >= 0:
-        return again.selection
-    return best_of_twins(rest, rest.ranked, selection)
+    return solution
 
 
 def relax_by_prices(sub: Subproblem) -> Relaxation | None:
