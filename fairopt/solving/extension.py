@@ -1,6 +1,7 @@
 """Read what a user added to a model from `build_model`, and write the answer back into it."""
 
 import math
+from collections.abc import Iterator
 from itertools import chain
 from typing import Any
 
@@ -30,7 +31,7 @@ class Extension:
 
     def __init__(self, model: Any) -> None:
         self._base = _built_from(model)
-        self._x = list(model.x.values())
+        self._x, self._levels = list(model.x.values()), list(model.level.values())
         _check_bounds(model)
         ours = {id(getattr(model, name)) for name in built_in(self._base)}
         variables = model.component_data_objects(pyo.Var)
@@ -86,9 +87,13 @@ class Extension:
     def load(self, result: Result) -> Result:
         for variable, selected in zip(self._x, result.selection.tolist()):
             variable.set_value(int(selected))
-        if self._linked and (values := self._witness(result.pick)) is not None:
-            values = np.where(self._unknowns.integer, np.rint(values), values) + 0.0
-            for variable, value in zip(self._unknowns.variables, values.tolist()):
+        for variable, level in zip(self._levels, _levels(self._base, result.pick), strict=True):
+            variable.set_value(level, skip_validation=True)
+        own = self._unknowns
+        values = self._witness(result.pick) if self._linked else np.clip(0, own.lower, own.upper)
+        if values is not None:
+            values = np.where(own.integer, np.rint(values), values) + 0.0
+            for variable, value in zip(own.variables, values.tolist()):
                 if not variable.fixed:
                     variable.set_value(value, skip_validation=True)
         for constraint in chain.from_iterable(self._added.values()):
@@ -98,6 +103,16 @@ class Extension:
                     "bring its coefficients closer together."
                 )
         return result
+
+
+def _levels(problem: Problem, pick: Pick) -> Iterator[float]:
+    """For each variable of `model.level`, in order, a value that suits a selection."""
+    for rule in problem.rules:
+        for least, most in filter(None, (band.levels(pick) for band in rule.bands)):
+            yield (max(float(least), 0) + min(float(most), 1)) / 2
+        if isinstance(rule, CustomRule) and rule.family.link and rule.witness:
+            own = rule.witness(pick)  # the variables of a model that was solved earlier
+            yield from () if own is None else own.tolist()
 
 
 def _holds(constraint: Any) -> bool:
@@ -148,4 +163,5 @@ def _unknowns(variables: list[Any]) -> Unknowns:
     lower = np.array([-math.inf if v.lb is None else v.lb for v in variables], float)
     upper = np.array([math.inf if v.ub is None else v.ub for v in variables], float)
     integer = np.array([v.is_integer() for v in variables], bool)
+    lower, upper = np.where(integer, [np.ceil(lower), np.floor(upper)], [lower, upper])
     return Unknowns("own", lower, upper, integer, variables)

@@ -104,3 +104,14 @@ def test_a_large_constant_with_many_digits_lets_nothing_through():
     model.flow = pyo.Var(bounds=(1, None))
     model.gate = pyo.Constraint(expr=model.flow <= 123456.789 * model.x[last])
     assert last in fairopt.solve(model, time_limit=20).selected
+
+
+def test_a_model_built_from_a_solved_one_gets_every_value(talk):
+    first = fairopt.build_model(talk)
+    first.pairs = pyo.Var(domain=pyo.NonNegativeIntegers)
+    first.even = pyo.Constraint(expr=sum(first.x[f"M{i}"] for i in range(1, 11)) == 2 * first.pairs)
+    second = fairopt.build_model(fairopt.solve(first).problem)
+    second.idle = pyo.Var(domain=pyo.Integers, bounds=(2.5, 9))
+    fairopt.solve(second)
+    assert second.level["own"].value == 3 and second.idle.value == 3
+    assert all(row.slack() >= -1e-9 for row in second.component_data_objects(pyo.Constraint))

@@ -1,6 +1,7 @@
 """Maximize a Pyomo model with HiGHS, within the monitor's limits."""
 
 import math
+import sys
 from collections.abc import Callable, Generator, Sequence
 from contextlib import closing
 from typing import Any, NamedTuple
@@ -149,7 +150,12 @@ def _run(job: Job, entries: int, monitor: Monitor, hear: Callable[[Report], None
         if report.status != "kTimeLimit":
             return report
         monitor.tick()
-    return _last(run_apart(job), monitor, hear or (lambda _: None))
+    if sys.executable:  # which is empty where Python is embedded in another program
+        return _last(run_apart(job), monitor, hear or (lambda _: None))
+    report = _last(run_beside(job, monitor.limits.seconds_left), monitor, hear or (lambda _: None))
+    if report.status == "kTimeLimit":
+        raise Stop("time_limit")
+    return report
 
 
 def _last(

@@ -21,6 +21,7 @@ import highspy
 import numpy as np
 
 POLL = 0.05  # seconds between looks at the clock while HiGHS works
+READY = b"fairopt's reports follow\n"  # whatever the child prints before this is not its own
 
 
 class Job(NamedTuple):
@@ -147,6 +148,8 @@ def _exchange(child: Any, job: Job, reports: queue.SimpleQueue) -> None:
     """Send the job and pass the reports on. However that ends, the last report has a status."""
     try:
         with suppress(OSError, EOFError, pickle.UnpicklingError), child.stdin, child.stdout:
+            while (line := child.stdout.readline()) and not line.endswith(READY):
+                pass
             _send(job, child.stdin)
             while True:
                 reports.put(pickle.load(child.stdout))
@@ -162,6 +165,11 @@ def _send(message: Any, stream: IO[bytes]) -> None:
 def serve() -> None:
     """The child's work. It ends at once if the parent does, which closes its input."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent to handle
+    # The reports get the pipe to themselves: anything that prints from now on goes nowhere.
+    reports = os.fdopen(os.dup(1), "wb")
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+    reports.write(READY)
+    reports.flush()
     job = pickle.load(sys.stdin.buffer)
 
     def end_with_parent() -> None:
@@ -169,7 +177,7 @@ def serve() -> None:
         os._exit(1)
 
     def tell(report: Report) -> None:
-        _send(report, sys.stdout.buffer)
+        _send(report, reports)
 
     threading.Thread(target=end_with_parent, daemon=True).start()
     tell(run_here(job, np.inf, tell))

@@ -76,3 +76,15 @@ def test_ctrl_c_stops_a_tiny_model_in_this_process(hard, monkeypatch):
     result = fairopt.solve(hard, reduce=False, progress=progress)
     signal_soon.join()
     assert result.status == "stopped" and result.gain > 0 and threading.active_count() == threads
+
+
+def test_what_python_prints_as_it_starts_does_no_harm(talk, children, write, monkeypatch):
+    noise = "import os; print('held back', end=''); os.write(1, b'welcome\\n\\x80 and more')"
+    monkeypatch.syspath_prepend(write("sitecustomize.py", noise).parent)
+    assert len(fairopt.solve(talk.replace(alpha=2)).selected) == 9 and children
+
+
+def test_without_an_executable_highs_stays_in_this_process(talk, hard, children, monkeypatch):
+    monkeypatch.setattr("sys.executable", "")
+    assert fairopt.solve(talk.replace(alpha=2)).status == "optimal"
+    assert fairopt.solve(hard, time_limit=1).status == "stopped" and not children
