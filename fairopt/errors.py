@@ -33,26 +33,32 @@ class InputError(ValueError):
 
 
 class Remedy(NamedTuple):
-    """A change to one rule under which a selection was found. No `key` means: drop the rule."""
+    """A change to one rule under which a selection was found. No `key` means: drop the rule.
+
+    With a `label`, only that label's bound changes.
+    """
 
     rule: str
     key: str | None = None
     value: str | None = None
+    label: str | None = None
 
     def __str__(self) -> str:
         if self.key is None:
             return f"drop {self.rule}"
-        return f"{self.key}: {self.value}" + (f" in {self.rule}" if self.rule != self.key else "")
+        key = self.key if self.label is None else f"{self.key} for {self.label}"
+        return f"{key}: {self.value}" + (f" in {self.rule}" if self.rule != self.key else "")
 
 
 class InfeasibleError(Exception):
-    """No selection meets the rules."""
+    """No selection meets the rules. `cut_short` says why the diagnosis is not `complete`."""
 
     def __init__(
-        self, conflict: Sequence[str] = (), remedies: Sequence[Remedy] = (), complete: bool = True
+        self, conflict: Sequence[str] = (), remedies: Sequence[Remedy] = (), cut_short: str = ""
     ) -> None:
-        self.conflict, self.remedies, self.complete = list(conflict), list(remedies), complete
-        super().__init__(conflict, remedies, complete)
+        self.conflict, self.remedies = list(conflict), list(remedies)
+        self.complete, self.cut_short = not cut_short, cut_short
+        super().__init__(conflict, remedies, cut_short)
 
     def __str__(self) -> str:
         lines = ["No selection meets the rules."]
@@ -61,16 +67,25 @@ class InfeasibleError(Exception):
         if self.remedies:
             lines += ["Any one of these changes works:", *(f"- {r}" for r in self.remedies)]
         if not self.complete:
-            lines.append("The diagnosis ran out of time: a smaller conflict or change may exist.")
+            lines.append(f"The diagnosis {self.cut_short}: a smaller conflict or change may exist.")
         return "\n".join(lines)
 
 
 class StoppedError(Exception):
-    """The time limit or Ctrl-C came before an answer. The rules may well be satisfiable."""
+    """The time limit, Ctrl-C or an error in HiGHS came before an answer. There may well be one."""
+
+    @property
+    def cause(self) -> str:
+        """What happened to the work, to follow its name in a sentence."""
+        return f"could not go on ({str(self).rstrip('.')})"
 
 
 class OutOfTime(StoppedError):
     """It was the time limit."""
+
+    @property
+    def cause(self) -> str:
+        return "ran out of time"
 
 
 class Faults(list[Fault]):

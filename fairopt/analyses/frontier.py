@@ -35,7 +35,12 @@ class Frontier(Summary):
     rule: str
     parity: Parity
     table: pd.DataFrame
-    complete: bool  # whether the first row is known to be the tightest
+    cut_short: str  # what happened to the search for the tightest, if it did not end
+
+    @property
+    def complete(self) -> bool:
+        """Whether the first row is known to be the tightest."""
+        return not self.cut_short
 
     @property
     def status(self) -> str:
@@ -47,7 +52,7 @@ class Frontier(Summary):
         """The two ends, for a board."""
         first, last = (f"{100 * end:g}" for end in self.table.index[[0, -1]])
         unit = " percentage points" if self.parity.ratio is None else "%"
-        known = "can be met" if self.complete else "was found in time"
+        known = "can be met" if self.complete else "was found"
         yield f"The tightest that {known} is {first}{unit}."
         yield f"At {last}{unit} or looser, it changes nothing."
 
@@ -56,7 +61,10 @@ class Frontier(Summary):
         if self.complete:
             yield f"{self.rule}: the tightest {form} possible is {first:g}, to four decimals."
         else:
-            yield f"{self.rule}: time ran out at a {form} of {first:g}; a tighter one may work."
+            yield (
+                f"{self.rule}: at a {form} of {first:g} the search {self.cut_short}; "
+                "a tighter one may work."
+            )
         yield f"The rule stops binding at {self.table.index[-1]:g}."
         yield Titled(f"The price of parity by {form}", self.table)
 
@@ -88,7 +96,7 @@ def frontier(
         partial(_point, problem, rule.key, free.selection, time_limit), bounds, executor, progress
     )
     table = pd.DataFrame(rows, pd.Index(map(float, bounds), name=rule.parity.disparity.key))
-    return Frontier(rule.name, rule.parity, table, oracle.complete)
+    return Frontier(rule.name, rule.parity, table, oracle.cut_short)
 
 
 def chosen_rule(problem: Problem, parity: Parity | str | None) -> tuple[Problem, ParityRule]:

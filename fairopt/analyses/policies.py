@@ -151,7 +151,7 @@ def side_by_side(policies: Mapping[str, Problem], **options: Unpack[SolveOptions
             results[str(name)] = solve(problem, **options)
         except InfeasibleError as error:
             conflict = [f"{rule} (in {name})" for rule in error.conflict]
-            raise InfeasibleError(conflict, error.remedies, error.complete) from None
+            raise InfeasibleError(conflict, error.remedies, error.cut_short) from None
     return SideBySide(results)
 
 

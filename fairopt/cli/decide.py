@@ -83,8 +83,8 @@ def solve(
         try:
             more["price_of_parity"] = price = price_of(result, **options)
             status = price.status
-        except StoppedError:
-            warn("The list is optimal, but the price of parity was not found in time.")
+        except StoppedError as error:
+            warn(f"The list is optimal, but the search for the price of parity {error.cause}.")
             status = "stopped"
     if out:
         write_result(result, out)

@@ -57,7 +57,7 @@ class Gap(Disparity):
 
 class Ratio(Disparity):
     name, key, relation, sign, equal = "ratio", "ratio", "≥", -1, 1
-    loosest = 1e-9
+    loosest = 1e-4  # its inverse is in the rows, and HiGHS cannot read a much larger one
 
     def between(self, low: Any, high: Any) -> Any:
         """Rates that are both zero are equal."""

@@ -22,12 +22,16 @@ from fairopt.rules.tally import Pick, Tally
 
 
 class Bound(NamedTuple):
-    """A min or a max on some of the sums (None: on all), each divided by any `divisor`."""
+    """A min or a max on some of the sums (None: on all), each divided by any `divisor`.
+
+    `label` is its key in a mapping of bounds.
+    """
 
     end: str
     value: Fraction
     divisor: Tally | None
     sums: Ints | None
+    label: str | None
 
     @property
     def sign(self) -> int:
@@ -78,7 +82,7 @@ class LimitRule(Rule):
     def _ends(self, bounds: Iterable[Bound]) -> tuple[Any, Any]:
         """The lower and the upper bounds of the rows."""
         ends: dict[str, Any] = {"min": -math.inf, "max": math.inf}
-        for end, value, _, sums in bounds:
+        for end, value, _, sums, _ in bounds:
             if sums is None:
                 ends[end] = value
             else:

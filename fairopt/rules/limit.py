@@ -174,7 +174,7 @@ class Limit(Constraint):
                 divisor = (
                     people if self.mean is not None else None if share(bound) is None else whole
                 )
-                bounds.append(Bound(end, _size(bound), divisor, rows))
+                bounds.append(Bound(end, _size(bound), divisor, rows, value))
                 if (
                     value
                     and rows is not None

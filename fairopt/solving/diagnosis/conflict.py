@@ -28,5 +28,5 @@ def diagnose(problem: Problem, seconds: float) -> InfeasibleError:
             with suppress(StoppedError):
                 remedies.extend(remedies_for(rule, problem, oracle))
     except KeyboardInterrupt:
-        oracle.complete = False
-    return InfeasibleError([rule.name for rule in conflict], remedies, oracle.complete)
+        oracle.cut_short = "was interrupted"
+    return InfeasibleError([rule.name for rule in conflict], remedies, oracle.cut_short)

@@ -5,20 +5,23 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from fairopt.errors import StoppedError
+from fairopt.errors import OutOfTime, StoppedError
 from fairopt.maths.numbers import Floats, evenly
 from fairopt.maths.objective import Linear
 from fairopt.problem.problem import Problem
 from fairopt.rules.tally import Pick
 from fairopt.solving.monitor import Limits
 from fairopt.solving.optimize import optimize
+from fairopt.tuning import GAP
+
+NO_GAP = 1e-18  # the very optimum; unlike 0, it spares whole numbers the search for the luckiest
 
 
 @dataclass
 class FeasibilityOracle:
-    """`complete` turns false once a question has been cut short."""
+    """`cut_short` says what happened to the last question that was not answered in full."""
 
-    complete: bool = True
+    cut_short: str = ""
     _limits: Limits = field(default_factory=Limits)
     _each: float = math.inf  # the most for one question, so that a hard one cannot starve the rest
 
@@ -31,16 +34,21 @@ class FeasibilityOracle:
     def find(self, problem: Problem, aim: Floats | None = None) -> Pick | None:
         """Some selection, or the one with the largest sum of `aim`; None if there is none.
 
-        A `StoppedError` means that time ran out before either was known.
+        A `StoppedError` means that time ran out, or HiGHS failed, before either was known.
         """
         objective = Linear(problem.utilities.benefit if aim is None else aim)
         program = replace(problem.program, objective=objective, tickets=evenly)  # any tie will do
         limits = Limits(min(self._limits.seconds_left, self._each), first_feasible=aim is None)
-        complete, self.complete = self.complete, False
-        status, solution = optimize(program, limits)
+        try:
+            status, solution = optimize(program, limits, GAP if aim is None else NO_GAP)
+        except StoppedError as error:
+            self.cut_short = error.cause
+            raise
         if status == "interrupted":
             raise KeyboardInterrupt
-        if solution is None and status != "infeasible":
-            raise StoppedError("Stopped before it was known whether the rules can be met.")
-        self.complete = complete and (aim is None or status in ("optimal", "infeasible"))
+        if status == "time_limit" and (solution is None or aim is not None):
+            late = OutOfTime("Stopped before it was known whether the rules can be met.")
+            self.cut_short = late.cause
+            if solution is None:
+                raise late
         return solution and Pick(np.flatnonzero(solution.selection))

@@ -2,8 +2,10 @@
 
 import pickle
 from decimal import Decimal
+from unittest.mock import patch
 
 import oracle
+import pandas as pd
 import pytest
 from support import captains, dp, people
 
@@ -78,3 +80,43 @@ def test_too_many_included(talk):
     error = diagnosis(talk.replace(parity=[], select=1, include=["M1", "M2"]))
     assert error.conflict == ["select", "include"]
     assert "drop include" in str(error) and "select: 2" in str(error)
+
+
+AREAS = pd.DataFrame({"benefit": range(9), "area": list("aaaabbbbc"), "cost": range(11, 20)})
+
+
+@pytest.mark.parametrize(
+    "rule, remedies",
+    [
+        ({"min": {"a": 2, "c": 3}}, ["min for c: 1 in r"]),
+        ({"min": 2}, ["min for c: 1 in r", "min: 1 in r"]),
+        ({"min": {"a": 4, "b": 3}}, ["min for a: 3 in r", "min for b: 2 in r"]),
+        ({"min": {"a": "10%", "c": "30%"}}, ["min for c: 16.66% in r"]),
+        ({"sum": "cost", "max": {"a": 5, "c": 5}}, ["max for a: 23 in r"]),
+    ],
+)
+def test_a_remedy_names_the_label_that_is_short(rule, remedies):
+    limit = Limit(name="r", per="area", **rule)
+    error = diagnosis(Problem(AREAS, select=6, alpha=0, constraints=limit))
+    assert [str(remedy) for remedy in error.remedies if remedy.rule == "r"] == remedies
+
+
+def test_a_ratio_against_the_overall_rate_has_a_remedy():
+    rule = Parity("selection_rate", ratio=1, by="area", against="overall", name="p")
+    error = diagnosis(Problem(AREAS[:8], select=3, alpha=0, parity=rule))
+    assert error.complete and offers(error)["p", "ratio"] == "0.6666"  # 1/4 over 3/8
+
+
+@pytest.mark.parametrize(
+    "mishap, words",
+    [
+        (fairopt.StoppedError("HiGHS gave up."), "could not go on (HiGHS gave up)"),
+        (KeyboardInterrupt(), "was interrupted"),
+        ([("time_limit", None)] * 99, "ran out of time"),
+    ],
+)
+def test_a_diagnosis_says_what_cut_it_short(mishap, words):
+    with patch("fairopt.solving.diagnosis.feasibility.optimize", side_effect=mishap):
+        error = diagnosis(Problem(AREAS, select=6, alpha=0, constraints=Limit(max=2)))
+    assert not error.complete and f"The diagnosis {words}:" in str(error)
+    assert str(pickle.loads(pickle.dumps(error))) == str(error)
