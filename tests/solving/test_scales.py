@@ -40,7 +40,7 @@ def test_giants_whom_no_list_can_take_change_nothing(seed, harm):
 @pytest.mark.parametrize("seed", range(3))
 def test_the_others_are_decided_over_every_parity_level(seed):
     """One giant is selected, and one cannot be, so that the gap exceeds all other values."""
-    rule = Parity("predictive_parity", tolerance=0.1, by="group")
+    rule = Parity("predictive_parity", tolerance=0.03, by="sex")
     frame, keys = ordinary(seed, select=PLACES, parity=rule)
     frame = with_giants(frame, [1, 1.5], [100, 1e6])
     problem = Problem(frame, **keys)
