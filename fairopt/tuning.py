@@ -25,6 +25,7 @@ CORE_BLUR = 1e-8  # of a marginal value, by which a bound under weighted rules m
 # Tolerances: a lottery over lists. At a finite alpha its gap is GAP.
 
 CHANCE = 1e-4  # under leximin, the most by which a chance may fall short
+SAME_CHANCE = 0.01  # two lotteries within the gap are the same if no chance differs by more
 
 # Tolerances: what HiGHS can be trusted with.
 
@@ -139,4 +140,5 @@ FADING = 0.95  # of a choice's value, once a dive has taken it
 # Tuning: ties and diagnosis.
 
 TIE_WORK = 2e5  # nodes times columns, for finding ties where the optimum is not exact
+REASON_WORK = 1e7  # and for finding more of them, before anyone is told a reason
 DIAGNOSIS_SECONDS = 20.0

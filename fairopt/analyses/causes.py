@@ -1,16 +1,19 @@
 """What decided each person's outcome: the lottery, a rule, or merit."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
+from fairopt.errors import StoppedError
 from fairopt.maths.numbers import Ints, Mask, crossed
-from fairopt.problem.result import Result, ranked
+from fairopt.problem.result import Result, Ties, ranked
 from fairopt.rules.places import Pins
 from fairopt.rules.rule import Rule
 from fairopt.solving.solve import optimum
+from fairopt.solving.ties import find_more_ties
 
 
 class Cause(NamedTuple):
@@ -31,6 +34,15 @@ class Causes:
     """It takes one solve for each rule that binds, however many people are asked about."""
 
     result: Result
+
+    @cached_property
+    def ties(self) -> Ties:
+        """Those of the result, and any more that a longer search finds."""
+        result, ties = self.result, Ties(self.result.tied, self.result.ties_complete)
+        with suppress(StoppedError):
+            if not ties.complete:
+                return find_more_ties(result.problem.program, result.selection, ties)
+        return ties
 
     @cached_property
     def _exclusion(self) -> list[Rule]:
@@ -60,11 +72,12 @@ class Causes:
         problem = self.result.problem
         return problem.choices.selected(ranked(problem, problem.competing)) != self.result.mask
 
-    def of(self, person: int) -> Cause:
+    def of(self, person: int, tied: bool | None = None) -> Cause:
+        """`tied` spares the search for ties, where it is known already."""
         selected = bool(self.result.mask[person])
         if person in self.result.problem.pins(False):
             return Cause(selected, "rule", tuple(self._exclusion))
-        if person in self.result.tied:
+        if tied or tied is None and person in self.ties.people:
             return Cause(selected, "lottery")
         if rules := tuple(rule for rule, changed in self._changed_by.items() if changed[person]):
             return Cause(selected, "rule", rules)
@@ -75,7 +88,7 @@ class Causes:
     def kinds(self, *marks: Ints | Mask) -> Ints:
         """A number a person, shared by those who have the same cause and the same `marks`."""
         problem, kind = self.result.problem, np.zeros(len(self.result.mask), np.intp)
-        named = problem.mask(problem.pins(False)), problem.mask(self.result.tied)
+        named = problem.mask(problem.pins(False)), problem.mask(self.ties.people)
         for mark in (
             self.result.mask,
             *named,

@@ -175,10 +175,17 @@ def explain(problem: Problem | Result, id: Any, keep: Kept | None = None) -> Exp
     selected, reversal = bool(result.mask[person]), None
     with suppress(InfeasibleError):
         reversal = optimum(_pinned(problem, person, not selected), explain=False)
-    as_good = reversal and not problem.objective.compare(result.selection, reversal.selection)
-    lottery = as_good and person in problem.free
-    cause = Cause(selected, "lottery") if lottery else Causes(result).of(person)
-    return Explanation(result, id, person, cause, reversal)
+    tied = person in problem.free and reversal is not None and _is_as_good(result, reversal)
+    return Explanation(result, id, person, Causes(result).of(person, tied), reversal)
+
+
+def _is_as_good(result: Result, reversal: Result) -> bool | None:
+    """None if the reversal is not, but another within its gap may be."""
+    objective, lists = result.problem.objective, (result.selection, reversal.selection)
+    if (order := objective.compare(*lists)) == 0:
+        return True
+    worse = order > 0 and (not reversal.gap or objective.share_lost(*lists) > reversal.gap)
+    return False if worse else None
 
 
 def _pinned(problem: Problem, person: int, selected: bool) -> Problem:

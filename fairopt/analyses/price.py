@@ -27,12 +27,18 @@ class Change(Summary):
 
     @cached_property
     def gain_lost(self) -> float:
-        return self.unconstrained.problem.objective.lead(*self._selections)
+        return self.unconstrained.problem.objective.lead(*self._selections) if self._differ else 0.0
 
     @cached_property
     def share_of_gain(self) -> float:
         """The gain lost over the unconstrained gain; NaN unless that is positive and α finite."""
-        return self.unconstrained.problem.objective.share_lost(*self._selections)
+        share = self.unconstrained.problem.objective.share_lost(*self._selections)
+        return share if self._differ or math.isnan(share) else 0.0
+
+    @cached_property
+    def _differ(self) -> bool:
+        """Whether the gains do. Floats may part two that are equal."""
+        return bool(self.unconstrained.problem.objective.compare(*self._selections))
 
     @property
     def equivalent_utility_lost(self) -> float:

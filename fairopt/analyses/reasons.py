@@ -20,15 +20,18 @@ class Reasons(Summary):
     result: Result
 
     @cached_property
+    def _causes(self) -> Causes:
+        return Causes(self.result)
+
+    @cached_property
     def table(self) -> pd.DataFrame:
         """A row a person: `selected`, `decided_by`, `rule` and `reason`, with any `offer`."""
         result, problem, roster = self.result, self.result.problem, self.result.problem.roster
         offer = roster.offers.codes[result.shown] if roster.offers else np.zeros(len(problem), int)
         idle, held = problem.objective.sign[result.shown] <= 0, problem.mask(problem.pins(True))
-        causes = Causes(result)
-        kind = causes.kinds(offer * result.mask, idle, held)
+        kind = self._causes.kinds(offer * result.mask, idle, held)
         examples = np.unique(kind, return_index=True)[1].tolist()
-        rows = [_row(result, person, causes.of(person)) for person in examples]
+        rows = [_row(result, person, self._causes.of(person)) for person in examples]
         table = pd.DataFrame(rows).take(kind).set_axis(problem.ids)
         if problem.eligible is None:
             return table
@@ -45,7 +48,7 @@ class Reasons(Summary):
 
     def parts(self) -> Iterator[Part]:
         yield self.result.headline()
-        if not self.result.ties_complete:
+        if not self._causes.ties.complete:
             yield (
                 "Not every equally good list could be searched for, so a lottery may have decided "
                 "for more people than are marked so."
@@ -55,7 +58,11 @@ class Reasons(Summary):
 
     def facts(self) -> dict[str, Any]:
         table = self.table.set_axis(self.table.index.astype(str).rename("id"))
-        return {"table": table} | self.result.fields("status", "ties_complete")
+        return {
+            "table": table,
+            "status": self.result.status,
+            "ties_complete": self._causes.ties.complete,
+        }
 
 
 def reasons(problem: Problem | Result, keep: Kept | None = None) -> Reasons:

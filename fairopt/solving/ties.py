@@ -1,7 +1,8 @@
 """Whom an equally good selection treats differently.
 
 Swaps of equals find most of them. For the rest, the program is solved again with tickets that
-favour a new outcome for anyone not yet found, until the answer has none.
+favour a new outcome for anyone not yet found, until the answer has none. That takes the exact
+optimum. Where there is a gap, `find_more_ties` can go on with ordinary solves.
 """
 
 from collections.abc import Iterator
@@ -13,12 +14,15 @@ import numpy as np
 from fairopt import tuning
 from fairopt.errors import StoppedError
 from fairopt.maths.choices import Choices
-from fairopt.maths.numbers import Floats, Ints, Mask, crossed, straddling
+from fairopt.maths.numbers import Floats, Ints, Mask, Numbers, crossed, marking, straddling
 from fairopt.maths.objective import Linear
 from fairopt.maths.ranking import Tickets
 from fairopt.problem.program import BinaryProgram
 from fairopt.problem.result import Ties
-from fairopt.rules.tally import Pick, cells
+from fairopt.rules.custom import CustomRule
+from fairopt.rules.rows import Rows
+from fairopt.rules.rule import Rule
+from fairopt.rules.tally import Pick, Tally, cells
 from fairopt.solving.monitor import Limits
 from fairopt.solving.optimize import optimize
 from fairopt.solving.presolve import presolve
@@ -65,6 +69,43 @@ def find_ties(program: BinaryProgram, solution: Solution, seconds: float) -> Tie
             complete = searching and not (moved & ~known).any()
             known = _by_swaps(program, other.selection, free, known | moved)
     return Ties(np.flatnonzero(known), complete)
+
+
+def find_more_ties(program: BinaryProgram, selection: Mask, ties: Ties) -> Ties:
+    """Ask for the best selection in which some of those not yet found have the other outcome.
+
+    It asks for ever more of them while that is as good, and ends when not even one can change.
+    """
+    objective, owners, limits = program.objective, program.choices, Limits(work=tuning.REASON_WORK)
+    free, selected = presolve(program.rows, owners).free, owners.selected(selection)
+    known, wanted = marking(ties.people, owners.people), 1
+    while True:
+        rules = *program.rules, _changing(owners, selected, ~known, wanted)
+        status, other = optimize(replace(program, rules=rules), limits)
+        if status == "interrupted":
+            raise KeyboardInterrupt
+        order = objective.compare(other.selection, selection) if other else -1
+        if other and order == 0:
+            new = (owners.selected(other.selection) != selected) & ~known
+            known, wanted = _by_swaps(program, other.selection, free, known | new), 2 * new.sum()
+        elif order > 0 or status not in ("optimal", "infeasible"):
+            return Ties(np.flatnonzero(known), False)
+        elif wanted > 1:
+            wanted = max(wanted // 8, 1)
+        else:  # within its gap, the best such selection might still be as good
+            doubt = (
+                other
+                and other.gap
+                and not objective.share_lost(selection, other.selection) > other.gap
+            )
+            return Ties(np.flatnonzero(known), not doubt)
+
+
+def _changing(owners: Choices, selected: Mask, among: Mask, people: int) -> Rule:
+    """That at least so many of some people fare otherwise."""
+    change = Tally.total(len(owners), Numbers(owners.spread(among * np.where(selected, -1.0, 1.0))))
+    least = int(people - np.count_nonzero(among & selected))
+    return CustomRule("a change", (), Rows("a change", [(1, change)], least))
 
 
 def _split_classes(program: BinaryProgram, selection: Mask, choices: Ints) -> Ints:
