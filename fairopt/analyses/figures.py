@@ -1,34 +1,40 @@
 """Recompute the figures in a saved result. Each agrees (True), differs, or is unchecked (None)."""
 
 import math
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
 from fairopt.analyses.price import price_of
 from fairopt.analyses.refill import Refill
-from fairopt.errors import StoppedError
+from fairopt.analyses.rounds import could_be_optimal
+from fairopt.errors import OutOfTime
+from fairopt.files.saved import saved_selection
+from fairopt.inputs.labels import respelled
 from fairopt.inputs.table import HIDDEN_ROWS
-from fairopt.problem.record import DECISION, versions
+from fairopt.inputs.where import range_text
+from fairopt.problem.record import DECISION
 from fairopt.problem.result import Result
-from fairopt.summary import plain
+from fairopt.rules.bounds import LimitRule
+from fairopt.summary import SHARES, plain
+from fairopt.tuning import GAP
 
 Verdicts = Iterator[tuple[str, bool | None]]
 OF_THE_LIST = "gain", "welfare", "equivalent_utility", "harmed", "by_group", "checks", "broken"
 OF_THE_SOLVE = "gap", "ties", "ties_complete", "price_of_parity"
-
-
-def repeatable(best: Result, saved: dict[str, Any]) -> bool:
-    """Whether solving again, which gave `best`, must give the very list that was saved."""
-    return best.exact or best.status == "ranked" or saved["versions"] == versions()
+TIES = {"won": list, "lost": list}
+ROUNDING = 1e-12  # of a sum's terms, by which releases and processors may differ in it
 
 
 def figures_of_the_list(result: Result, saved: dict[str, Any]) -> Verdicts:
     figures = plain(result.fields(*OF_THE_LIST))
-    if saved["versions"] != versions() and isinstance(checks := saved.get("checks"), list):
-        for ours, theirs in zip(figures["checks"], checks):  # releases word the same rule anew
-            ours["requires"] = theirs.get("requires") if isinstance(theirs, dict) else None
+    for rule, check in zip(result.problem.rules, figures["checks"]):
+        if saved["format"] == 1 and isinstance(rule, LimitRule):  # it stated limits in symbols
+            limit = rule.limit
+            check["requires"] = f"{limit.default_name} {range_text(limit.min, limit.max)}"
     for name, value in figures.items():
-        yield name, same(value, saved.get(name))
+        yield name, name in saved and same(value, saved[name], _doubt(result))
     if result.problem.eligible is not None:
         yield "ineligible", same(plain(result.problem.roster.ineligible), saved.get("ineligible"))
     yield "notes", same(_on_rules(result.notes), _on_rules(saved.get("notes")))
@@ -41,45 +47,81 @@ def figures_of_the_list(result: Result, saved: dict[str, Any]) -> Verdicts:
     yield from ((name, None) for name in saved if name not in known)
 
 
-def figures_of_the_solve(
-    result: Result, best: Result, saved: dict[str, Any], seconds: float
-) -> Verdicts:
-    """For a list that has passed as the optimum."""
-    firm = repeatable(best, saved)
-    yield "gap", _gap_agrees(best, saved, firm)
-
-    ties = plain(result.tie_facts())
-    agrees = all(
-        same(ties[name], saved.get(name)) for name in ties if name in saved or name == "ties"
-    )
-    # Format 1 listed the ties only roughly, and time may have cut either search short.
-    finished = saved.get("ties_complete") and result.ties_complete or not best.exact
-    strict = firm and finished and saved["format"] > 1 and saved["status"] != "stopped"
-    yield "ties", agrees or (False if strict or _impossible_ties(result, saved) else None)
-
+def figures_of_the_solve(best: Result, saved: dict[str, Any], seconds: float) -> Verdicts:
+    """For a list that solving again has given too."""
+    yield "gap", "gap" in saved and gap_agrees(best.gap, best.requested_gap, saved)
+    yield "ties", _ties_agree(best, saved)
+    if saved["format"] > 1:
+        complete = saved.get("ties_complete")
+        yield "ties_complete", type(complete) is bool and (complete == best.ties_complete or None)
     if "price_of_parity" in saved:
-        if not result.problem.parity:
-            yield "price_of_parity", False
-            return
-        price = price_of(result, time_limit=seconds, gap=best.requested_gap)
-        if price.status == "stopped":
-            raise StoppedError
-        firm = firm and repeatable(price.unconstrained, saved)
-        agrees = same(price.to_dict(), saved["price_of_parity"])
-        yield "price_of_parity", agrees or (False if firm else None)
+        yield "price_of_parity", _price_agrees(best, saved["price_of_parity"], seconds)
 
 
-def _gap_agrees(best: Result, saved: dict[str, Any], firm: bool) -> bool | None:
-    gap = saved.get("gap")
-    if saved["status"] == "stopped":
-        return None
-    if saved["status"] != "optimal":
+def gap_agrees(proven: float, requested: float, saved: dict[str, Any]) -> bool | None:
+    """A gap below the one just `proven` may be true, but nothing shows it."""
+    gap = math.inf if saved.get("gap") == "inf" else saved.get("gap")
+    if saved.get("status") not in ("optimal", "stopped"):
         return gap is None
-    if not isinstance(gap, int | float):
+    most = requested if saved["status"] == "optimal" else math.inf
+    if not (isinstance(gap, int | float) and 0 <= gap <= most):
         return False
-    if firm and saved["format"] > 1:
-        return math.isclose(gap, best.gap, abs_tol=1e-12)
-    return 0 <= gap <= best.requested_gap
+    return gap >= proven - GAP or None
+
+
+def _ties_agree(best: Result, saved: dict[str, Any]) -> bool | None:
+    """Each search may have been cut short, and then it shows only that those it lists are tied."""
+    ties = saved.get("ties")
+    if not isinstance(ties, dict) or {k: type(v) for k, v in ties.items()} != TIES:
+        return False
+    won, lost = (best.problem.roster.locate(ties[key]) for key in TIES)
+    if not best.mask[won].all() or best.mask[lost].any():
+        return False
+    theirs, ours = {*won.tolist(), *lost.tolist()}, set(best.tied.tolist())
+    if saved["format"] == 1 or saved["status"] != "optimal":  # which list them only roughly
+        return theirs == ours or None
+    if theirs - ours and best.ties_complete or ours - theirs and saved.get("ties_complete"):
+        return False
+    return theirs <= ours or None
+
+
+def _price_agrees(best: Result, saved: Any, seconds: float) -> bool | None:
+    """Its list without parity may be another within the gap, and then the figures are for that."""
+    if not (best.problem.parity and isinstance(saved, dict)):
+        return False
+    if saved.get("status") == "stopped":
+        return None
+    gap, listed = best.requested_gap, saved.get("unconstrained")
+    price = price_of(best, time_limit=seconds, gap=gap)
+    if price.status == "stopped":
+        raise OutOfTime
+    if not isinstance(listed, dict) or not isinstance(listed.get("selected"), list):
+        return False
+    today = price.unconstrained
+    free = replace(today, selection=saved_selection(today.problem, listed))
+    if free.broken or not could_be_optimal(free, today, gap):
+        return False
+    ours = replace(price, unconstrained=free).to_dict()
+    ours["unconstrained"]["gap"] = listed.get("gap")
+    by_rule = ours.pop("by_rule"), saved.get("by_rule")
+    theirs = {key: value for key, value in saved.items() if key != "by_rule"}
+    if gap_agrees(today.gap, gap, listed) is False or not same(ours, theirs, _doubt(free)):
+        return False
+    # Each figure of a rule comes from up to three lists, which are known only to within the gap.
+    if same(*by_rule, _doubt(free, 3 * gap)):
+        return True
+    return None if "stopped" in str(by_rule) else False
+
+
+def _doubt(result: Result, gap: float = 0) -> dict[str, float]:
+    """For the figures that are sums or differences of larger ones."""
+    share, benefit = ROUNDING + gap, result.problem.utilities.benefit[result.selection]
+    return {
+        "gain_lost": share * abs(result.gain),
+        **dict.fromkeys(SHARES, share),
+        "equivalent_utility_lost": ROUNDING * abs(result.equivalent_utility),
+        **dict.fromkeys(["benefit", "benefit_change"], ROUNDING * abs(benefit).sum()),
+    }
 
 
 def _on_rules(notes: Any) -> Any:
@@ -89,26 +131,30 @@ def _on_rules(notes: Any) -> Any:
     return [note for note in notes if not str(note).endswith(HIDDEN_ROWS)]
 
 
-def _impossible_ties(result: Result, saved: dict[str, Any]) -> bool:
-    """Whether the saved ties call a winner a loser, or the reverse."""
-    ties = saved.get("ties")
-    if not isinstance(ties, dict) or not all(type(ties.get(k)) is list for k in ("won", "lost")):
-        return True
-    won, lost = (result.mask[result.problem.roster.locate(ties[key])] for key in ("won", "lost"))
-    return not won.all() or bool(lost.any())
+def same(ours: Any, theirs: Any, doubt: Mapping[str, float] = {}, within: float = 0) -> bool:
+    """Whether two pieces of JSON agree, but for rounding, the order of ids, and the file's type.
 
-
-def same(ours: Any, theirs: Any, scale: float = 0.0) -> bool:
-    """Whether two pieces of JSON agree, but for rounding and for the order of ids."""
+    `doubt` says how far apart the figures under some keys may be, and `within` how far these may.
+    """
     if isinstance(ours, dict) and isinstance(theirs, dict):
         # In a row of a table, a small figure may be the difference of two large ones.
         row = not any(isinstance(value, list | dict) for value in ours.values())
-        scale = max((abs(v) for v in ours.values() if row and isinstance(v, float)), default=0)
-        return ours.keys() == theirs.keys() and all(same(ours[k], theirs[k], scale) for k in ours)
+        size = max((abs(v) for v in ours.values() if row and isinstance(v, float)), default=0)
+        return ours.keys() == theirs.keys() and all(
+            same(ours[k], theirs[k], doubt, ROUNDING * size + doubt.get(k, 0)) for k in ours
+        )
     if isinstance(ours, list) and isinstance(theirs, list):
         if all(isinstance(item, str) for item in ours + theirs):
-            return sorted(ours) == sorted(theirs)
-        return len(ours) == len(theirs) and all(map(same, ours, theirs))
+            ours, theirs = sorted(ours), sorted(theirs)
+        pairs = zip(ours, theirs)
+        return ours == theirs or len(ours) == len(theirs) and all(same(*p, doubt) for p in pairs)
     if isinstance(ours, float) and isinstance(theirs, int | float):
-        return math.isclose(ours, theirs, rel_tol=1e-9, abs_tol=1e-12 * scale)
-    return ours == theirs
+        return math.isclose(ours, theirs, rel_tol=1e-9, abs_tol=within)
+    if ours == theirs or not all(isinstance(value, str | int | float) for value in (ours, theirs)):
+        return ours == theirs
+    return _words(ours) == _words(theirs)
+
+
+def _words(value: Any) -> list[str]:
+    """Those of a label, or of a sentence that names some."""
+    return respelled(re.split("([ ,:])", str(value))).tolist()

@@ -6,20 +6,21 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from fairopt.errors import InfeasibleError, StoppedError, some
+from fairopt.errors import some
 from fairopt.problem.problem import Problem
 from fairopt.problem.record import as_keys, inputs_hash
-from fairopt.problem.result import Result
 from fairopt.rules.custom import CustomRule
 from fairopt.solving.monitor import Limits
-from fairopt.solving.solve import optimum
 from fairopt.summary import Part, Summary, Titled, plain
+from fairopt.tuning import GAP
 
 PINS = "include", "exclude"
+VERDICTS = {"verified": "Verified.", "wrong": "NOT verified.", "unproven": "Could not be checked."}
+STOPPED_SECONDS = 10.0
 
 
 class Finding(NamedTuple):
-    """`passed` is None if time ran out before the check."""
+    """`passed` is None if the check could not be made; `detail` then says what would settle it."""
 
     check: str
     passed: bool | None
@@ -28,38 +29,41 @@ class Finding(NamedTuple):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Verification(Summary):
-    """`caveats` says how the result departs from the instance, and what could not be checked."""
+    """`caveats` says how the result departs from the instance, and what it takes as given."""
 
     findings: list[Finding]
     caveats: list[str]
 
     @property
-    def verified(self) -> bool:
-        return all(finding.passed for finding in self.findings)
+    def status(self) -> str:
+        """One of "verified", "wrong" and "unproven"."""
+        outcomes = {finding.passed for finding in self.findings}
+        return "wrong" if False in outcomes else "unproven" if None in outcomes else "verified"
 
     @property
-    def stopped(self) -> bool:
-        """Whether nothing failed, but time ran out."""
-        return {finding.passed for finding in self.findings} - {True} == {None}
+    def verified(self) -> bool:
+        return self.status == "verified"
 
     def __bool__(self) -> bool:
         return self.verified
 
     @property
     def failures(self) -> list[str]:
-        return [f"{f.check}: {f.detail or 'no'}" for f in self.findings if not f.passed]
+        """What is wrong, and then what could not be checked."""
+        failed = sorted((f for f in self.findings if not f.passed), key=lambda f: f.passed is None)
+        return [f"{f.check}: {f.detail or 'no'}" for f in failed]
 
     @property
     def verdict(self) -> str:
         sentences = [text[0].upper() + text[1:] + "." for text in self.failures + self.caveats]
-        return " ".join(["Verified." if self.verified else "NOT verified.", *sentences])
+        return " ".join([VERDICTS[self.status], *sentences])
 
     def parts(self) -> Iterator[Part]:
         yield self.verdict
         yield Titled("Checks", pd.DataFrame(self.findings))
 
     def facts(self) -> dict[str, Any]:
-        return self.fields("verified", "verdict", "caveats", "findings")
+        return self.fields("verified", "status", "verdict", "caveats", "findings")
 
 
 class Examination:
@@ -73,8 +77,20 @@ class Examination:
     def note(self, check: str, passed: bool | None, detail: str = "") -> None:
         self.findings.append(Finding(self.prefix + check, passed, detail))
 
+    def caveat(self, text: str) -> None:
+        self.caveats.append(self.prefix + text)
+
     def differences(self, check: str, names: Collection[str]) -> None:
         self.note(check, not names, f"these differ: {some(sorted(names), 12)}" if names else "")
+
+    def figures(self, check: str, agree: dict[str, bool | None], saved: dict[str, Any]) -> None:
+        """Note the fields that are wrong or missing, and those that could not be checked."""
+        wrong = {name for name, agrees in agree.items() if agrees is False}
+        self.differences(check, wrong & saved.keys())
+        if missing := wrong - saved.keys():
+            self.note("every field is there", False, f"it has no {some(sorted(missing), 12)}")
+        if unchecked := [name for name, agrees in agree.items() if agrees is None]:
+            self.caveat(f"these could not be checked: {some(unchecked, 12)}")
 
     def inputs(self, problem: Problem, saved: dict[str, Any]) -> None:
         same = inputs_hash(problem) == saved["inputs_sha256"]
@@ -82,20 +98,37 @@ class Examination:
 
     def python_rules(self, problem: Problem) -> None:
         if any(isinstance(rule, CustomRule) for rule in problem.rules):
-            self.caveats.append("rules in Python are saved, and so compared, by name only")
+            self.caveat("rules in Python are saved, and so compared, by name only")
 
-    def best(self, problem: Problem, gap: float) -> Result | None:
-        try:
-            best = optimum(problem, self.limits.seconds_left, gap, explain=False)
-        except InfeasibleError:
-            return None
-        if best.status != "optimal":
-            raise StoppedError
-        return best
+    def seconds_for(self, saved: dict[str, Any]) -> float:
+        """What was stopped once may never end, so it gets a time limit in any case."""
+        unlimited = self.limits.seconds is None and saved["status"] == "stopped"
+        return STOPPED_SECONDS if unlimited else self.limits.seconds_left
+
+    def unproven(self, saved: dict[str, Any], solved_again: bool) -> None:
+        """Note that nothing shows a decision to be wrong, and nothing that it is the right one."""
+        if not solved_again:
+            why = "solving again ran out of time; a longer time limit would settle it"
+        elif saved["status"] == "stopped":
+            why = "it was stopped, and is not the optimum; decide again without a time limit"
+        else:
+            made_by = saved.get("versions")
+            release = made_by.get("fairopt") if isinstance(made_by, dict) else None
+            why = (
+                "it is within the gap, but solving again gives another outcome; to settle it, "
+                f"verify it with the versions that it records (fairopt {release!s:.20})"
+            )
+        self.note("optimal", None, why)
 
     @property
     def verification(self) -> Verification:
         return Verification(self.findings, list(dict.fromkeys(self.caveats)))
+
+
+def gap_is_false(saved: dict[str, Any], lead: float, gain: float) -> bool:
+    """Whether another outcome leads a stopped one, which has this gain, by more than it says."""
+    gap = saved.get("gap")
+    return isinstance(gap, int | float) and lead > (gap + GAP) * abs(gain)
 
 
 def settings_of(problem: Problem) -> dict[str, Any]:
@@ -103,8 +136,11 @@ def settings_of(problem: Problem) -> dict[str, Any]:
 
 
 def differing_keys(one: dict[str, Any], other: dict[str, Any]) -> set[str]:
+    """But for `decimal`, which belongs to one file: the hash covers the numbers that it gave."""
+
     def value(settings: dict[str, Any], key: str) -> Any:
         ids = settings.get(key)
         return set(map(str, ids)) if key in PINS and isinstance(ids, list) else ids
 
-    return {key for key in one.keys() | other.keys() if value(one, key) != value(other, key)}
+    keys = (one.keys() | other.keys()) - {"decimal"}
+    return {key for key in keys if value(one, key) != value(other, key)}

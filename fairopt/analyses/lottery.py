@@ -18,6 +18,7 @@ from fairopt.maths.objective import welfare_objective
 from fairopt.problem.problem import Problem
 from fairopt.problem.record import record
 from fairopt.problem.result import Result, Status, proof
+from fairopt.rules.custom import CustomRule
 from fairopt.solving.chances.concave import ConcaveSearch
 from fairopt.solving.chances.generation import Mixture
 from fairopt.solving.chances.kinds import Kinds
@@ -75,17 +76,17 @@ class Lottery(Summary):
         return np.bincount(problem.choices.person, self.choice_chances * problem.utilities.benefit)
 
     @property
-    def _base(self) -> Floats:
+    def base(self) -> Floats:
         return self.problem.utilities.base[self.problem.choices.first]
 
     @property
     def equivalent_utility(self) -> float:
-        return welfare.equivalent_utility(self._base + self.benefits, self.problem.alpha)
+        return welfare.equivalent_utility(self.base + self.benefits, self.problem.alpha)
 
     def gain_from(self, benefits: Floats, log_unit: float = 0) -> float:
         """The welfare that the lottery's expected utilities add to those of other benefits."""
-        start, everyone = self._base + benefits, np.ones(len(benefits), bool)
-        rise = Utilities(Choices.one_each(len(start)), self._base + self.benefits - start, start)
+        start, everyone = self.base + benefits, np.ones(len(benefits), bool)
+        rise = Utilities(Choices.one_each(len(start)), self.base + self.benefits - start, start)
         return welfare_objective(rise, self.problem.alpha).gain(everyone, log_unit)
 
     @property
@@ -126,7 +127,7 @@ class Lottery(Summary):
     def table(self) -> pd.DataFrame:
         """A row a person: `chance` and `expected_utility`, with the rank and the best list."""
         listed = self.best.table
-        expected = pd.Series(self._base + self.benefits, self.problem.ids)
+        expected = pd.Series(self.base + self.benefits, self.problem.ids)
         table = listed.filter(["benefit", "base", "rank"]).assign(
             chance=self.chances, expected_utility=expected, on_best_list=listed.selected
         )
@@ -243,16 +244,36 @@ def lottery(
     """
     limits = Limits(time_limit)
     best = solve(problem, time_limit=time_limit, progress=progress)
-    kinds, first = Kinds(problem), best.pick.choices
+    kinds, alone = Kinds(problem), Mixture([best.pick.choices], np.ones(1))
     if problem.alpha == 0:
-        return Lottery(problem, Mixture([first], np.ones(1)), kinds, best.status, best.gap, best)
+        return Lottery(problem, alone, kinds, best.status, best.gap, best)
     if best.status != "optimal":
         limits.seconds = 0  # Ctrl-C ends the whole
     method = LeximinSearch if math.isinf(problem.alpha) else ConcaveSearch
+    ordered, choice = _in_order_of_ids(problem)
     with status_line(progress) as show:
-        search = method(problem, kinds, first, limits, show)
+        search = method(
+            ordered, Kinds(ordered), np.flatnonzero(best.selection[choice]), limits, show
+        )
         status: Status = "optimal" if search.run() else "stopped"
-    return Lottery(problem, search.mixture.without_unused(), kinds, status, search.gap, best)
+    lists, weights = search.mixture.without_unused()
+    mixture = Mixture([np.sort(choice[chosen]) for chosen in lists], weights)
+    return Lottery(problem, mixture, kinds, status, search.gap, best)
+
+
+def _in_order_of_ids(problem: Problem) -> tuple[Problem, Ints]:
+    """The same problem whatever the order of its rows, and which choice each of its choices was.
+
+    A rule in Python may speak of the rows by their positions, so there they stay where they are.
+    They did so for every lottery before format 3.
+    """
+    roster = problem.roster
+    if roster.table.before_format_3 or any(isinstance(r, CustomRule) for r in problem.rules):
+        return problem, np.arange(len(problem.choices))
+    place = np.argsort(problem.lottery.names.astype(str).argsort())[roster.owner]
+    rows = np.lexsort((roster.offer_of_row.codes if roster.offer_of_row else place, place))
+    ordered = problem.replace(candidates=roster.source.take(rows))
+    return ordered, pd.Index(roster.rows).get_indexer(rows[ordered.roster.rows])
 
 
 def alike(problem: Problem, kinds: Kinds) -> list[list[str]]:

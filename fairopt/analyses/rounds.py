@@ -11,8 +11,11 @@ import numpy as np
 from fairopt import tuning
 from fairopt.errors import InfeasibleError, InputError
 from fairopt.files.saved import Saved, as_drawn, read_result, saved_selection
+from fairopt.maths.numbers import Floats
 from fairopt.problem.problem import Problem
 from fairopt.problem.result import Result, Round
+from fairopt.solving.optimize import has_no_gap
+from fairopt.solving.presolve import presolve
 from fairopt.solving.solve import optimum
 from fairopt.solving.subproblem import Solution
 from fairopt.solving.ties import find_ties
@@ -30,18 +33,18 @@ def in_force(problem: Problem | Result, keep: Kept | None = None) -> Result:
         return keep
     saved = read_result(keep.to_dict() if isinstance(keep, Result) else keep)
     result = as_saved(problem, saved)
-    gap = max(saved["requested_gap"] or tuning.GAP, 0)
+    gap = saved["requested_gap"] or tuning.GAP
     best = replace(optimum(result.problem, gap=gap), earlier=result.earlier)
     if np.array_equal(best.selection, result.selection):
         return best
-    if best.exact or result.broken or not as_good(result, best, gap):
+    if result.broken or not could_be_optimal(result, best, gap):
         raise InputError(
             "the saved list is not the optimum of this instance, so no reason for it would be "
             "true; fairopt verify says what differs"
         )
     solution = Solution(result.selection, gap, exact=False)
     ties = partial(find_ties, result.problem.program, solution, math.inf)
-    return replace(best, selection=result.selection, gap=gap, find_ties=ties)
+    return replace(best, selection=result.selection, gap=gap, find_ties=ties, exact=False)
 
 
 def first_round(result: Result) -> Result | None:
@@ -70,16 +73,28 @@ def as_saved(problem: Problem, saved: dict[str, Any]) -> Result:
     return Result(problem, saved_selection(problem, saved), "given", earlier=earlier)
 
 
-def as_good(result: Result, best: Result, gap: float) -> bool:
-    """Whether a list is as near the optimum as `solve` promises: giants do not widen the gap."""
-    objective = result.problem.objective
-    log_unit = objective.log_size[result.selection != best.selection].max()
+def could_be_optimal(result: Result, other: Result, gap: float) -> bool:
+    """Whether `solve` may call a list optimal at this gap, though another meets the rules."""
+    program, objective = result.problem.program, result.problem.objective
+    if np.array_equal(result.selection, other.selection):
+        return True
+    if not gap or has_no_gap(program, presolve(program.rows, program.choices)):
+        return (
+            other.status != "optimal" and objective.compare(result.selection, other.selection) >= 0
+        )
+    log_unit = objective.log_size[result.selection != other.selection].max()
     log_unit = log_unit if log_unit > -math.inf else 0
-    most = tuning.GIANT / tuning.DWARF  # in the unit of the largest value on which they differ
-    gain = abs(objective.values(best.selection, log_unit).clip(-most, most).sum())
-    return not objective.lead(
-        best.selection, result.selection, log_unit
-    ) > gap * gain and _twins_in_order(result)
+    allowed = gap * modest_gain(objective.values(other.selection | result.selection, log_unit))
+    lead = objective.lead(other.selection, result.selection, log_unit)
+    return not lead > allowed and _twins_in_order(result)
+
+
+def modest_gain(values: Floats) -> float:
+    """What a gap is at most a share of, if two outcomes differ in no value that is above 1.
+
+    Giants do not widen the gap: it is this that `solve` and `lottery` promise.
+    """
+    return float(np.minimum(abs(values), tuning.GIANT / tuning.DWARF).sum())
 
 
 def _twins_in_order(result: Result) -> bool:

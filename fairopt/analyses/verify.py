@@ -1,28 +1,40 @@
 """Check a saved result from scratch, trusting nothing in it."""
 
+import math
 from collections.abc import Collection
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from fairopt.analyses.figures import figures_of_the_list, figures_of_the_solve, repeatable, same
-from fairopt.analyses.findings import PINS, Examination, Verification, differing_keys, settings_of
+from fairopt.analyses.figures import figures_of_the_list, figures_of_the_solve
+from fairopt.analyses.findings import (
+    PINS,
+    Examination,
+    Verification,
+    differing_keys,
+    gap_is_false,
+    settings_of,
+)
 from fairopt.analyses.lottery import Lottery
 from fairopt.analyses.lottery_replay import LotteryReplay
 from fairopt.analyses.price import Change
 from fairopt.analyses.refill import held, next_round
-from fairopt.analyses.rounds import as_good
-from fairopt.errors import InputError, StoppedError, some
-from fairopt.files.saved import Saved, as_drawn, as_result, read_json, saved_selection
+from fairopt.analyses.rounds import could_be_optimal
+from fairopt.errors import InfeasibleError, InputError, OutOfTime, StoppedError, some
+from fairopt.files.saved import Saved, as_read_in, as_result, read_json, saved_selection, with_seed
 from fairopt.files.saved_lottery import as_lottery, has_lottery
 from fairopt.problem.problem import Problem
-from fairopt.problem.result import Result, greedy
+from fairopt.problem.record import inputs_hash
+from fairopt.problem.result import Result
 from fairopt.solving.monitor import Limits
-from fairopt.summary import cell, count
+from fairopt.solving.solve import optimum
+from fairopt.summary import count
 from fairopt.tuning import GAP
 
 OVERRIDABLE = "alpha", "select"
+SINCE_FORMAT_2 = "seed", "requested_gap", "rounds", "ties_complete", "offers", "ineligible"
 
 
 def verify(
@@ -44,10 +56,12 @@ def verify(
     else:
         replay = Replay(Limits(time_limit))
         run = partial(replay.run, problem, as_result(data, name), overrides)
+        if data["format"] == 1 and (later := [key for key in SINCE_FORMAT_2 if key in data]):
+            replay.note("its format", False, f"it says 1, which had no {some(later)}")
     try:
         run()
-    except StoppedError:
-        replay.note("optimal", None, "it could not be checked in time")
+    except StoppedError as error:
+        replay.note("finished", None, f"the check {error.cause}; run it again to settle it")
     except InputError as error:
         replay.note("known ids", False, error.faults[0].cause)
     return replay.verification
@@ -56,8 +70,7 @@ def verify(
 class Replay(Examination):
     def run(self, instance: Problem, saved: dict[str, Any], overrides: bool) -> None:
         """Each round's pins come from the instance and the round before, never from the file."""
-        first = [*saved["rounds"], saved][0]
-        drawn = as_drawn(instance, first) if first["format"] == 1 else instance
+        drawn = self._as_drawn(instance, saved)
         offers: Any = None
         withdrawn: list[str] = []
         pinned_by_caller = not differing_keys(settings_of(instance), saved["settings"]) & set(PINS)
@@ -65,34 +78,49 @@ class Replay(Examination):
             self.prefix = f"round {number}: "
             problem = self._overridden(drawn, earlier, OVERRIDABLE)
             problem, withdrawn = self._pinned(problem, earlier, offers, withdrawn)
-            self._decision(problem, earlier)
+            if (
+                _other_settings(problem, earlier)
+                or inputs_hash(problem) != earlier["inputs_sha256"]
+            ):
+                self._missing("it had another table or other rules", "its own result and instance")
+                drawn = with_seed(drawn, earlier["seed"])
+            else:
+                self._decision(problem, earlier)
             offers, withdrawn = held(earlier), [*withdrawn, *earlier["withdrawn"]]
         self.prefix = ""
         if pinned_by_caller and saved["rounds"]:
-            self.caveats.append(
-                "the problem itself fixes the offers, so no earlier round was checked"
-            )
+            self.caveat("the problem itself fixes the offers, so no earlier round was checked")
         allowed = set(OVERRIDABLE) & set(saved.get("overrides") or ()) if overrides else ()
         problem = self._overridden(drawn, saved, allowed)
         problem, withdrawn = self._pinned(problem, saved, offers, withdrawn)
         if withdrawn or offers is not None:
             people = count(len(withdrawn)) + f" ({some(withdrawn)})" * bool(withdrawn)
-            self.caveats.append(f"it is a refill that takes it as given that {people} withdrew")
+            self.caveat(f"it is a refill that takes it as given that {people} withdrew")
         self.python_rules(problem)
+        self.inputs(problem, saved)
+        self.differences("same settings", _other_settings(problem, saved))
         result, best = self._decision(problem, saved)
-        if problem.seed != instance.seed and len(result.tied):
-            self.caveats.append("it has format 1, whose lottery used the seed 0 by default")
-        self._figures(result, best, saved)
+        if best and len(best.tied) and problem.seed == 0 != instance.seed:
+            self.caveat("it has format 1, whose lottery used the seed 0 by default")
+        agree = dict(figures_of_the_list(result, saved))
+        if best and self.verification.status != "wrong":
+            agree |= figures_of_the_solve(best, saved, self.limits.seconds_left)
+        self.figures("figures as recorded", agree, saved)
+
+    def _as_drawn(self, instance: Problem, saved: dict[str, Any]) -> Problem:
+        """The instance as the release that made the first round read it, with its seed."""
+        format = [*saved["rounds"], saved][0]["format"]
+        problem = as_read_in(instance, format)
+        return with_seed(problem, 0) if format == 1 else problem
+
+    def _missing(self, why: str, proof: str) -> None:
+        self.note("as it was decided", None, f"{why}; to settle it, verify {proof}")
 
     def _overridden(self, problem: Problem, saved: dict[str, Any], keys: Collection) -> Problem:
         theirs, ours = saved["settings"], settings_of(problem)
-        changes = {
-            key: theirs[key] for key in sorted(keys) if theirs.get(key, ours[key]) != ours[key]
-        }
+        changes = {key: theirs[key] for key in sorted(keys) if theirs[key] != ours[key]}
         for key, value in changes.items():
-            self.caveats.append(
-                f"{self.prefix}it used {key} {value} in place of the instance's {ours[key]}"
-            )
+            self.caveat(f"it used {key} {value} in place of the instance's {ours[key]}")
         return problem.replace(**changes) if changes else problem
 
     def _pinned(
@@ -109,66 +137,69 @@ class Replay(Examination):
         withdrawn = problem.ids[
             np.setdiff1d(problem.roster.locate(exclude), problem.pins(False))
         ].tolist()
-        first = self.best(problem, GAP)
-        again = first and self.best(next_round(problem, first.selected, withdrawn), GAP)
-        follows = bool(again and same(again.selected.astype(str).tolist(), saved["selected"]))
-        detail = "" if follows else "they are not saved, and the optimum does not lead to this list"
-        self.note("earlier rounds", follows, detail)
+        first = self._best(problem, GAP, self.limits.seconds_left)
+        after = first and next_round(problem, first.selected, withdrawn)
+        again = after and self._best(after, GAP, self.limits.seconds_left)
+        proven = first and again and first.status == again.status == "optimal"
+        if not (proven and again and set(again.selected.astype(str)) == set(saved["selected"])):
+            why = "it is a refill of format 1, which keeps no earlier rounds"
+            self._missing(why, "each result before it, and see that its offers stood")
         return next_round(problem, include, withdrawn), withdrawn
 
+    def _best(self, problem: Problem, gap: float, seconds: float) -> Result | None:
+        """The optimum, or the best list that is found in time; None if there is none."""
+        with suppress(InfeasibleError, OutOfTime):
+            return optimum(problem, seconds, gap, explain=False)
+        return None
+
     def _decision(self, problem: Problem, saved: dict[str, Any]) -> tuple[Result, Result | None]:
-        """Check a round's inputs and list. Gives the list, and what solving again gives."""
-        self.inputs(problem, saved)
-        seeds = {saved["seed"], saved["settings"].get("seed", saved["seed"]), problem.seed}
-        differing = differing_keys(settings_of(problem), saved["settings"]) - {"seed"}
-        self.differences("same settings", differing | ({"seed"} if len(seeds) > 1 else set()))
+        """Check a round's list. Gives it, and what solving again gives if that is the same."""
         result = Result(problem, saved_selection(problem, saved), "given")
         self.note("no id repeated", len(result.selected) == len(saved["selected"]))
-        self.note(
-            "meets the rules",
-            not result.broken,
-            "; ".join(f"it breaks {name}" for name in result.broken),
-        )
+        breaches = "; ".join(f"it breaks {name}" for name in result.broken)
+        self.note("meets the rules", not breaches, breaches)
+        if breaches:
+            return result, None
         if saved["status"] != "optimal":
-            self.caveats.append(f"{self.prefix}it was saved with the status {saved['status']}")
-        gap = max(saved["requested_gap"] or 0, 0) if saved["status"] == "optimal" else GAP
+            self.caveat(f"it was saved with the status {saved['status']}")
+        gap = GAP if saved["requested_gap"] is None else saved["requested_gap"]
         if gap > GAP:
-            self.caveats.append(
-                f"{self.prefix}it was solved to a gap of {gap:g} in place of {GAP:g}"
-            )
-        best = greedy(problem) if saved["status"] == "ranked" else self.best(problem, gap)
-        if best is None:
-            self.note("optimal", False, "no selection meets the rules")
-        elif np.array_equal(best.selection, result.selection):
+            self.caveat(f"it was solved to a gap of {gap:g} in place of {GAP:g}")
+        best = self._best(problem, gap, self.seconds_for(saved))
+        proven = best is not None and best.status == "optimal"
+        if best and proven and np.array_equal(best.selection, result.selection):
             self.note("optimal", True, "solving again gives the same list")
             return best, best
-        elif not repeatable(best, saved) and as_good(result, best, gap):
-            self.note(
-                "optimal", True, f"solving again gives another list within {cell(gap)} of its gain"
-            )
-            self.caveats.append(
-                f"{self.prefix}other versions made it, so their choice among the lists within the "
-                "gap could not be checked"
-            )
-        else:
+        if best and _refutes(best, result, saved, gap):
             self.note("optimal", False, _shortfall(result, best))
-        return result, best
+        else:
+            self.unproven(saved, solved_again=proven)
+        return result, None
 
-    def _figures(self, result: Result, best: Result | None, saved: dict[str, Any]) -> None:
-        verdicts = dict(figures_of_the_list(result, saved))
-        if best and all(finding.passed for finding in self.findings):
-            verdicts |= figures_of_the_solve(result, best, saved, self.limits.seconds_left)
-        self.differences("figures as recorded", [k for k, v in verdicts.items() if v is False])
-        if unchecked := [name for name, agrees in verdicts.items() if agrees is None]:
-            self.caveats.append(f"these could not be checked: {some(unchecked, 12)}")
+
+def _other_settings(problem: Problem, saved: dict[str, Any]) -> set[str]:
+    same_seed = problem.seed == saved["seed"] == saved["settings"].get("seed", problem.seed)
+    differing = differing_keys(settings_of(problem), saved["settings"]) - {"seed"}
+    return differing if same_seed else differing | {"seed"}
+
+
+def _refutes(best: Result, result: Result, saved: dict[str, Any], gap: float) -> bool:
+    """Whether a list that meets the rules shows the saved one to be less than it claims."""
+    if saved["status"] != "stopped":
+        return not could_be_optimal(result, best, gap)
+    objective = result.problem.objective
+    log_unit = objective.log_size[result.selection].max(initial=-math.inf)
+    log_unit = log_unit if log_unit > -math.inf else 0
+    lead = objective.lead(best.selection, result.selection, log_unit)
+    return gap_is_false(saved, lead, objective.gain(result.selection, log_unit))
 
 
 def _shortfall(result: Result, best: Result) -> str:
     order = result.problem.objective.compare(best.selection, result.selection)
     if order == 0:
         return "it is as good as the optimum, but not the lottery's choice"
-    if order > 0:
-        moved = int((best.mask > result.mask).sum())
-        fault = f"it passes over {count(moved)}" if moved else "it differs from the optimum"
-        return f"{fault}, and forgoes {Change(best, result).cost}"
-    return "it gains more by breaking a rule" if result.broken else "solve gives another list"
+    if order < 0:
+        return "it passes over someone for a lower-ranked person whom no rule tells apart"
+    moved = int((best.mask > result.mask).sum())
+    fault = f"it passes over {count(moved)}" if moved else "it differs from the optimum"
+    return f"{fault}, and forgoes {Change(best, result).cost}"

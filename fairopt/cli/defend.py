@@ -10,6 +10,7 @@ from fairopt.cli.shared import (
     FAILED,
     PAGES,
     PLOTS,
+    STOPPED,
     TABLES,
     Alpha,
     Instance,
@@ -103,15 +104,15 @@ def verify(
     time_limit: SecondsInAll = None,
     as_json: Json = False,
 ) -> None:
-    """Check a saved result from scratch. Exits with 1 if it fails, or 4 if time runs out.
+    """Check a saved result from scratch. Exits with 1 if it is wrong, or 4 if it is unproven.
 
     Example:
       fairopt verify talk.yaml result.json
     """
     verification = fairopt.verify(load(instance), result, time_limit=time_limit, overrides=True)
-    present(as_json, verification, status="stopped" if verification.stopped else "")
+    present(as_json, verification)
     if not verification:
-        raise typer.Exit(FAILED)
+        raise typer.Exit(FAILED if verification.status == "wrong" else STOPPED)
 
 
 def report(

@@ -1,6 +1,7 @@
 """Selections that were saved: the JSON of `fairopt solve`, or a file of ids."""
 
 import json
+import math
 import os
 from pathlib import Path
 from typing import Any
@@ -29,6 +30,7 @@ FIELDS: dict[str, Any] = {
     "overrides": list | None,
     "requested_gap": int | float | None,
 }
+OPTIONAL = "offers", "overrides"
 
 
 def read_json(source: Saved) -> tuple[Any, str]:
@@ -52,17 +54,22 @@ def as_result(saved: Any, name: str) -> dict[str, Any]:
     if saved["format"] == 1 and isinstance(settings := saved.get("settings"), dict):
         # Its seed was 0 by default, and it recorded neither its gap nor earlier rounds.
         saved = saved | {"seed": settings.get("seed", 0), "requested_gap": 1e-6, "rounds": []}
-    _check(name, saved, rounds=list)
-    for number, earlier in enumerate(saved["rounds"], 1):
-        _check(f"{name}, round {number},", earlier, withdrawn=list)
-    return saved
+    saved = _checked(name, saved, rounds=list)
+    rounds = enumerate(saved["rounds"], 1)
+    return saved | {
+        "rounds": [_checked(f"{name}, round {k},", r, withdrawn=list) for k, r in rounds]
+    }
 
 
-def _check(name: str, saved: Any, **more: type) -> None:
+def _checked(name: str, saved: Any, **more: type) -> dict[str, Any]:
     found = saved.get("format") if isinstance(saved, dict) else None
     if found not in range(1, FORMAT + 1):
         raise InputError(f"{name} has format {found!r:.20}; this fairopt reads 1 to {FORMAT}")
     kinds = FIELDS | more
+    if missing := [key for key in kinds if key not in saved and key not in OPTIONAL]:
+        raise InputError(f"{name} has no {', '.join(missing)}")
+    if saved["requested_gap"] == "inf":
+        saved = saved | {"requested_gap": math.inf}
     if wrong := [key for key, kind in kinds.items() if not isinstance(saved.get(key), kind)]:
         raise InputError(f"{name} has no valid {', '.join(wrong)}")
     for key in ("selected", "withdrawn", "overrides"):
@@ -70,17 +77,32 @@ def _check(name: str, saved: Any, **more: type) -> None:
             raise InputError(f"{name} must list {key} as strings")
     if saved["status"] not in STATUSES:
         raise InputError(f"{name} has the status {saved['status']!r:.20}, which no result has")
+    if not (saved["requested_gap"] or 0) >= 0:
+        raise InputError(f"{name} has no valid requested_gap")
+    if missing := [key for key in ("select", "alpha") if key not in saved["settings"]]:
+        raise InputError(f"{name} has no {', '.join(missing)} among its settings")
+    return saved
+
+
+def as_read_in(problem: Problem, format: int) -> Problem:
+    """The problem with its table read as it was for a result of this format."""
+    table = problem.roster.source
+    if format == 1 and (table.files or not table.indexed):
+        # It named rows without an id, and drew their tickets, by their numbers.
+        table = table.indexed_by(pd.RangeIndex(1, len(table) + 1))
+    return problem.replace(candidates=table.as_before_format_3()) if format < 3 else problem
+
+
+def with_seed(problem: Problem, seed: int) -> Problem:
+    """The problem with another seed for its lottery, unless it has one of its own."""
+    if problem.settings.seed is None and problem.seed != seed:
+        return problem.replace(seed=seed)
+    return problem
 
 
 def as_drawn(problem: Problem, first: dict[str, Any]) -> Problem:
-    """The problem with the lottery of a saved first round, unless it has a seed of its own."""
-    table = problem.roster.source
-    if first["format"] == 1 and (table.files or not table.indexed):
-        # It named rows without an id, and drew their tickets, by their numbers.
-        problem = problem.replace(candidates=table.indexed_by(pd.RangeIndex(1, len(table) + 1)))
-    if problem.settings.seed is None and problem.seed != first["seed"]:
-        return problem.replace(seed=first["seed"])
-    return problem
+    """The problem with the lottery of a saved first round, which is taken on trust."""
+    return with_seed(as_read_in(problem, first["format"]), first["seed"])
 
 
 def saved_selection(problem: Problem, saved: dict[str, Any]) -> Mask:

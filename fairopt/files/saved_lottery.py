@@ -15,7 +15,7 @@ class SavedList(BaseModel, strict=True):
 
 
 class SavedLottery(BaseModel, strict=True):
-    format: Literal[2]
+    format: Literal[2, 3]
     status: Literal["optimal", "stopped"]
     settings: dict[str, Any]
     inputs_sha256: str

@@ -1,5 +1,6 @@
 """People divided into groups."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -11,6 +12,12 @@ from fairopt.inputs.spec import several
 from fairopt.maths.numbers import Ints, Mask, frozen, renumber
 
 UNDECLARED = "(undeclared)"
+
+
+def respelled(texts: Iterable[str]) -> pd.Series:
+    """The same texts in every type of file: TRUE and true are True, and 1.0 is 1."""
+    text = pd.Series(texts, dtype="str").str.replace(r"^(-?\d+)\.0+$", r"\1", regex=True)
+    return text.mask(text.str.lower().isin(["true", "false"]), text.str.capitalize())
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,8 +57,8 @@ class Labels:
 
     def without(self, undeclared: tuple[Any, ...]) -> "Labels":
         """The labels with the blank one and the `undeclared` made into one, which comes last."""
-        words = {str(label).strip().casefold() for label in undeclared}
-        gone = self.blank | np.array([text.casefold() in words for text in self.text], bool)
+        words = respelled([str(label).strip() for label in undeclared]).str.casefold()
+        gone = self.blank | respelled(self.text).str.casefold().isin(words).to_numpy()
         if not gone.any():
             return self
         names = pd.Index([*self.names[~gone], UNDECLARED], name=self.names.name)

@@ -1,7 +1,7 @@
 """The candidates' table, read a column at a time as numbers, labels or ids."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property, reduce
@@ -16,7 +16,7 @@ from pandas.api.types import is_numeric_dtype
 
 from fairopt.errors import Faults, InputError, nearest, some
 from fairopt.inputs import numerals
-from fairopt.inputs.labels import Labels
+from fairopt.inputs.labels import Labels, respelled
 from fairopt.inputs.spec import LARGEST, several
 from fairopt.maths.choices import Choices
 from fairopt.maths.numbers import Ints, Mask, Numbers
@@ -47,6 +47,7 @@ class Table:
     """Candidates with their origin: a file's name, separator and row numbers, for messages.
 
     Unless the table is `indexed`, its index only numbers the rows, and says nothing of who is who.
+    `before_format_3` reads it as for such a saved result, to which TRUE and True were different.
     A table of the eligible knows the `whole` one, and the person whose choice each row is.
     """
 
@@ -59,6 +60,7 @@ class Table:
     notes: tuple[str, ...] = ()
     decimal: str | None = None
     undeclared: tuple[Any, ...] | None = None
+    before_format_3: bool = False
     whole: "Table | None" = None
     _choices: Choices | None = None
     used: dict[str, Numbers | Labels] = field(default_factory=dict)
@@ -75,6 +77,13 @@ class Table:
 
     def indexed_by(self, index: pd.Index) -> "Table":
         return replace(self, _frame=self._frame.set_axis(index), indexed=True)
+
+    def as_before_format_3(self) -> "Table":
+        return replace(self, before_format_3=True, _read={})
+
+    def spelling(self, texts: Iterable[str]) -> pd.Series:
+        """Labels or cells as hashes and lottery tickets take them."""
+        return pd.Series(texts, dtype="str") if self.before_format_3 else respelled(texts)
 
     def __len__(self) -> int:
         return len(self._frame)
@@ -96,9 +105,11 @@ class Table:
     def only(self, rows: Ints, choices: Choices) -> "Table":
         if np.array_equal(rows, np.arange(len(self))):
             return self.view(_choices=choices)
+        return self.take(rows).view(whole=self, _choices=choices)
+
+    def take(self, rows: Ints) -> "Table":
         lines = None if self.lines is None else np.asarray(self.lines)[rows]
-        frame = self._frame.iloc[rows]
-        return self.view(_frame=frame, lines=lines, whole=self, _choices=choices, _read={})
+        return self.view(_frame=self._frame.iloc[rows], lines=lines, _read={})
 
     def _once(self, reader: Callable[[Any], Any], name: Any) -> Any:
         key = reader.__name__, self.header(name), self.decimal
@@ -321,6 +332,9 @@ class Table:
             self._refuse_unusable(header, (codes >= 0) & broken[codes])
         labels = pc.unique(text.filter(pc.not_equal(text, "")))
         labels = labels.take(pc.sort_indices(labels))
+        if not self.before_format_3:
+            with suppress(pa.ArrowInvalid):  # numbers go in their own order, as in a typed file
+                labels = labels.take(pc.sort_indices(labels.cast(pa.float64())))
         place = np.asarray(pc.index_in(text, labels).fill_null(-1), np.intp)
         if len(pc.unique(folded := pc.utf8_lower(labels))) < len(labels):
             twins = np.flatnonzero(folded.to_pandas().duplicated(keep=False))

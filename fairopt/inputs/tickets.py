@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
-from fairopt.inputs.labels import Labels
 from fairopt.inputs.table import Table, fold, text_of
 from fairopt.maths.numbers import Floats, Ints
 
@@ -29,7 +29,7 @@ class TieLottery:
 
     ids: pd.Index
     owner: Ints
-    offers: Labels | None
+    offers: NDArray[np.object_] | None
     rows: Table | None
     given_seed: int | None
 
@@ -58,8 +58,8 @@ class TieLottery:
         new = choices[np.isnan(self._drawn[choices])]
         names = self.names[self.owner[new]].tolist()
         tickets = self._hashed(names)
-        if self.offers:
-            offers = np.array(self.offers.text)[self.offers.codes[new]].tolist()
+        if self.offers is not None:
+            offers = self.offers[new].tolist()
             tickets += OFFER_WEIGHT * self._hashed([f"{i}:{k}" for i, k in zip(names, offers)])
         self._drawn[new] = tickets
         return self._drawn[choices]
@@ -78,7 +78,7 @@ def tickets_of(texts: Iterable[str]) -> Floats:
 def _spelled_out(table: Table) -> pd.Index:
     """Each row's cells in order of header, whatever the file's type. Repeats get a number."""
     columns = sorted(table.typed(keep=()).items(), key=lambda item: fold(item[0]))
-    cells = [text_of(column).str.removesuffix(".0") for _, column in columns]
+    cells = [table.spelling(text_of(column).str.removesuffix(".0")) for _, column in columns]
     rows = reduce(lambda left, right: left + "," + right, cells)
     if not rows.is_unique:
         repeat = rows.groupby(rows).cumcount()

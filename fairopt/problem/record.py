@@ -15,7 +15,7 @@ from fairopt.maths.numbers import Ints, renumber
 from fairopt.problem.problem import Problem
 from fairopt.rules.rule import Rule
 
-FORMAT = 2
+FORMAT = 3
 # What a refill keeps of each earlier round.
 DECISION = (
     *("format", "status", "selected", "offers", "settings", "overrides"),
@@ -71,21 +71,24 @@ def inputs_hash(problem: Problem) -> str:
     place[by_id] = np.arange(len(ids))
     order = place[roster.owner]
     if offers := roster.offer_of_row:
-        order = order * len(offers) + _places(offers)
+        order = order * len(offers) + _places(roster.table.spelling(offers.text))[offers.codes]
         digest.update(np.sort(order).astype("<i8").tobytes())
     for table, rows in ((roster.table, order), (problem.table, order[roster.rows])):
         rows = _argsort_distinct(rows) if table.used else rows
         for name, column in sorted(table.used.items()):
             if isinstance(column, Labels):
-                digest.update(lines(sorted(column.text)))
-            values = _places(column) if isinstance(column, Labels) else column.values
+                text = table.spelling(column.text)
+                digest.update(lines(sorted(text)))
+                values = _places(text)[column.codes]
+            else:
+                values = column.values
             digest.update(name.encode() + (values[rows] + 0.0).astype("<f8").tobytes())
     return digest.hexdigest()
 
 
-def _places(labels: Labels) -> Ints:
-    """For each row, the place of its label in the order of their text."""
-    return np.argsort(np.argsort(labels.text))[labels.codes]
+def _places(text: pd.Series) -> Ints:
+    """That of each label, in the order of their text."""
+    return np.argsort(np.argsort(text.tolist(), kind="stable"))
 
 
 def _argsort_distinct(codes: Ints) -> Ints:

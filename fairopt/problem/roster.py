@@ -42,6 +42,7 @@ class Roster:
         formulas = self._compute(settings.columns, faults)
         self.everyone, self.owner = pd.RangeIndex(len(source), name="id"), np.arange(len(source))
         self.offer_of_row: Labels | None = None
+        self._has_id_column = settings.id is not None or self.table.has("id")
         self.named = False  # whether the ids could be read
         with faults.at("id"):
             self._identify(settings, faults)
@@ -151,7 +152,10 @@ class Roster:
             if self.table.names_rows(settings.id)
             else self.source.view(decimal=settings.decimal)
         )
-        return TieLottery(self.everyone, self.owner[self.rows], self.offers, rows, settings.seed)
+        offers = None
+        if self.offers:
+            offers = self.table.spelling(self.offers.text).to_numpy(object)[self.offers.codes]
+        return TieLottery(self.everyone, self.owner[self.rows], offers, rows, settings.seed)
 
     @cached_property
     def one_offer(self) -> Rows | None:
@@ -205,8 +209,19 @@ class Roster:
                 for i in unknown[:5].tolist()
             ]
             rest = [f"and {len(unknown) - 5:,} more ids are unknown"] * (len(unknown) > 5)
-            raise InputError(*causes, *rest)
+            raise InputError(*causes, *rest, *self._on_row_numbers(unknown))
         return found
+
+    def _on_row_numbers(self, unknown: pd.Index) -> list[str]:
+        """Advice for those who name rows by number in a Parquet file that has an index."""
+        table = self.table
+        by_index = table.indexed and table.lines is not None and not self._has_id_column
+        if not (by_index and unknown.astype(str).str.isdigit().all()):
+            return []
+        return [
+            f"the ids are the index of {table.source}. To number its rows from 1, as fairopt 0.1.0 "
+            "did, save it with frame.reset_index().to_parquet(path, index=False)"
+        ]
 
     def find(self, ids: Any) -> Ints:
         """The positions of `ids` among the people, or −1 for the ineligible."""

@@ -75,8 +75,7 @@ def _search(
     moving = not all(band.linear for band in program.bands)
     if moving and not program.objective.additive and not _find_any(program, domain, monitor):
         return None
-    unweighted = all(tally.only_counts and tally.member is None for tally in program.tallies)
-    if ties and (unweighted or not program.objective.additive or _enumerable(domain)):
+    if ties and has_no_gap(program, domain):
         gap = 0
     # A user's own variables may be unbounded, and then no price on their rows bounds the gain.
     reduce &= not any(rows.link and rows.link.unknowns.variables for rows in program.rows)
@@ -102,6 +101,12 @@ def _find_any(program: BinaryProgram, domain: Domain, monitor: Monitor) -> bool:
     if status == "interrupted":
         raise Stop(status)
     return status != "infeasible"
+
+
+def has_no_gap(program: BinaryProgram, domain: Domain) -> bool:
+    """Whether the exact optimum is promised, whatever gap is asked for."""
+    unweighted = all(tally.only_counts and tally.member is None for tally in program.tallies)
+    return unweighted or not program.objective.additive or _enumerable(domain)
 
 
 def _enumerable(domain: Domain) -> bool:

@@ -3,6 +3,7 @@ import hashlib
 import itertools
 import json
 import math
+from dataclasses import replace
 
 import numpy as np
 import oracle
@@ -12,6 +13,7 @@ from scipy.optimize import linprog, minimize
 from support import INSTANCES, dp, people
 
 import fairopt
+from fairopt.solving.chances.generation import Mixture
 
 
 def small(seed, alpha):
@@ -154,7 +156,9 @@ def test_a_stopped_lottery_is_valid_and_its_gap_holds(alpha):
     stopped, best = fairopt.lottery(problem, progress=stop), fairopt.lottery(problem)
     assert stopped.status == "stopped" and stopped.chances.sum() == pytest.approx(15)
     assert stopped.gain < best.gain and not best.gain > stopped.gain * (1 + stopped.gap)
-    assert fairopt.verify(problem, stopped).verdict.startswith("Verified. It was stopped")
+    assert fairopt.verify(problem, stopped).status == "unproven"
+    boast = stopped.to_dict() | {"gap": 0.0}
+    assert fairopt.verify(problem, boast).status == "wrong"
 
 
 @pytest.fixture(scope="module")
@@ -215,3 +219,14 @@ def test_the_command_draws_only_from_a_lottery_of_its_instance(run, write):
     assert run("lottery", talk, "--keep", "lottery.json", "--draw", "5", "--json").stdout == fresh
     run("lottery", INSTANCES / "panel.yaml", "--keep", "lottery.json", "--draw", "5", code=2)
     run("solve", talk, "--keep", write("draw.json", fresh), code=2)
+
+
+@pytest.mark.parametrize("alpha", [0, 4, "inf"])
+def test_one_very_poor_person_hides_no_hand_picked_lottery(alpha):
+    frame = pd.DataFrame({"base": [1, 9e3, 9.1e3, 9.2e3, 5e5, 9e5], "benefit": 500})
+    problem = fairopt.Problem(frame, select=3, alpha=alpha, seed=1)
+    found = fairopt.lottery(problem)
+    picked = [0, 4, 5] if alpha else np.flatnonzero(found.chances == 0)
+    forged = replace(found, mixture=Mixture([np.array(picked)], np.ones(1)))
+    assert fairopt.verify(problem, forged).status == "wrong"
+    assert fairopt.verify(problem, replace(forged, status="stopped", gap=9.0)).status == "unproven"

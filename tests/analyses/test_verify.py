@@ -1,12 +1,15 @@
 """Verifying honest, stored and forged results."""
 
 import json
+import shutil
 from contextlib import suppress
 
+import pandas as pd
 import pytest
 from support import ROOT, TALK, people
 
 import fairopt
+from fairopt.solving.highs import call
 
 
 @pytest.mark.parametrize(
@@ -73,7 +76,8 @@ def test_a_stored_draw_still_verifies_and_no_forgery_of_it_passes_in_silence():
     for path, forged in forgeries(saved):
         with suppress(fairopt.InputError):
             found = fairopt.verify(problem, forged)
-            assert not found or found.verdict != honest.verdict or "versions" in path, path
+            harmless = "versions" in path or "format" in path  # 2 and 3 read this table alike
+            assert not found or found.verdict != honest.verdict or harmless, path
 
 
 def test_no_forged_field_passes_in_silence(run, write):
@@ -131,7 +135,7 @@ def test_overrides_cannot_lift_the_instances_pins(talk, version):
 def test_verify_has_a_time_limit(run, write):
     saved = write("r.json", run("solve", TALK, "--json", "--alpha", 2).stdout)
     verdict = run("verify", TALK, saved, "--time-limit", 0, code=4).stdout.splitlines()[0]
-    assert verdict.startswith("NOT verified") and "could not be checked in time" in verdict
+    assert verdict.startswith("Could not be checked.") and "a longer time limit" in verdict
 
 
 def test_a_later_format_is_refused(talk):
@@ -147,3 +151,89 @@ def test_verify_is_not_blinded_by_a_giant_who_cannot_be_selected():
     cheapest = fairopt.audit(problem, frame.cost[1:].nsmallest(50).index).result
     findings = fairopt.verify(problem, cheapest).findings
     assert [finding.check for finding in findings if not finding.passed] == ["optimal"]
+
+
+def test_the_three_verdicts_and_their_exit_codes(run, write):
+    honest = json.loads(run("solve", TALK, "--json").stdout)
+    talk = fairopt.load(TALK)
+    other = fairopt.audit(talk, fairopt.solve(talk.replace(exclude=["M1"]))).result.to_dict()
+    for saved, code, status, words in [
+        (honest, 0, "verified", "Verified."),
+        (honest | {"status": "stopped"}, 0, "verified", "Verified. It was saved with"),
+        (other | {"status": "optimal", "gap": 0}, 1, "wrong", "NOT verified. Optimal"),
+        (other | {"status": "stopped", "gap": 0.01}, 1, "wrong", "NOT verified. Optimal"),
+        (other | {"status": "stopped", "gap": 0.5}, 4, "unproven", "Could not be checked."),
+    ]:
+        path = write("r.json", json.dumps(saved))
+        assert run("verify", TALK, path, code=code).stdout.startswith(words)
+        assert json.loads(run("verify", TALK, path, "--json", code=code).stdout)["status"] == status
+
+
+def test_every_missing_field_is_named(talk):
+    saved = fairopt.solve(talk).to_dict()
+    for key in saved.keys() - {"format"}:
+        try:
+            message = fairopt.verify(talk, {k: saved[k] for k in saved if k != key}).verdict
+        except fairopt.InputError as error:
+            message = str(error)
+        assert f"has no {key}" in message
+
+
+def test_another_list_within_the_gap_is_neither_passed_nor_accused():
+    frame = people(300).assign(benefit=lambda f: f.benefit.round(1))
+    budget = {"sum": "cost", "max": int(70 * frame.cost.mean())}
+    problem = fairopt.Problem(frame, select=75, alpha=0, constraints=budget)
+    best = fairopt.solve(problem)
+    others = (fairopt.solve(problem.replace(seed=seed)) for seed in range(20))
+    other = next(r for r in others if not r.selected.equals(best.selected))
+    assert other.gain == pytest.approx(best.gain)
+    saved = fairopt.audit(problem, other).result.to_dict() | {"status": "optimal", "gap": 0}
+    assert fairopt.verify(problem, saved).status == "unproven"
+
+
+@pytest.mark.parametrize("stored", ["format1.json", "spelled-2.json"])
+def test_no_release_lets_a_rule_be_reworded(stored):
+    path = ROOT / "tests" / "stored" / stored
+    problem = fairopt.load(path.with_name(path.stem.partition("-")[0] + ".yaml"))
+    for number in range(len(problem.rules)):
+        saved = json.loads(path.read_text())
+        saved["checks"][number]["requires"] += "0"
+        assert fairopt.verify(problem, saved).status == "wrong"
+
+
+def test_format_1_has_no_seed_of_its_own():
+    problem = fairopt.load(ROOT / "tests" / "stored" / "unnamed.yaml")
+    saved = json.loads((ROOT / "tests" / "stored" / "unnamed-1.json").read_text())
+    numbered = problem.replace(candidates=problem.candidates, seed=34)
+    chosen = {
+        key: value for key, value in fairopt.solve(numbered).to_dict().items() if key in saved
+    }
+    assert chosen["selected"] != saved["selected"]
+    assert "differ: seed" in fairopt.verify(problem, chosen | {"format": 1}).verdict
+
+
+def test_a_round_whose_predecessor_is_missing_is_not_accused(talk):
+    first = fairopt.solve(talk := talk.replace(parity=[]))
+    later = talk.replace(candidates=talk.candidates.assign(benefit=lambda f: f.benefit + 0.1))
+    saved = fairopt.refill(later, first, "M1").to_dict()
+    assert "another table or other rules" in fairopt.verify(later, saved).verdict
+    assert fairopt.verify(later, saved).status == "unproven"
+    assert fairopt.verify(later, saved | {"gain": 1}).status == "wrong"
+
+
+def test_an_error_in_the_solver_is_not_called_a_timeout(talk, monkeypatch):
+    saved = fairopt.solve(talk := talk.replace(alpha=2)).to_dict()
+    monkeypatch.setitem(call.OPTIONS, "no_such_option", 1)
+    verdict = fairopt.verify(talk, saved).verdict
+    assert verdict.startswith("Could not be checked.")
+    assert "refused the option" in verdict and "time" not in verdict
+
+
+def test_row_numbers_of_an_indexed_parquet_file_have_an_upgrade_step(run):
+    shutil.copytree(ROOT / "tests" / "stored" / "parquet", ".", dirs_exist_ok=True)
+    frame = pd.DataFrame({"benefit": [9, 5, 5, 5, 1]}, list("vwxyz"))
+    frame.to_parquet(path := "indexed.parquet")
+    message = run("verify", "indexed.yaml", "indexed.json", code=2).stderr
+    assert "frame.reset_index().to_parquet(path, index=False)" in message
+    frame.reset_index().to_parquet(path, index=False)
+    assert run("verify", "indexed.yaml", "indexed.json").stdout.startswith("Verified.")
