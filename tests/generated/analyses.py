@@ -1,0 +1,127 @@
+"""Every analysis works on every instance, or refuses it by name. Every reason is true."""
+
+import json
+from contextlib import suppress
+from unittest.mock import patch
+
+import numpy as np
+
+import fairopt
+from fairopt import InfeasibleError, InputError, StoppedError
+from fairopt.formulation.export import export
+from fairopt.solving.highs import call
+from generated.case import SECONDS
+from generated.reference import Reference
+
+REFUSALS = "no parity rule", "leximin has no single objective", "is not linear"
+TIMED = {
+    "solve": fairopt.solve,
+    "compare": fairopt.compare,
+    "price_of_parity": fairopt.price_of_parity,
+    "side_by_side": lambda p, **k: fairopt.side_by_side({"a": p, "b": p.replace(alpha=0)}, **k),
+    "alpha_path": lambda p, **k: fairopt.alpha_path(p, max_alpha=20, points=3, **k),
+}
+# These solve the instance itself with no limit, and limit only the solves that follow.
+PARTLY_TIMED = {
+    "frontier": lambda p, **k: fairopt.frontier(p, points=2, **k),
+    "stability": lambda p, **k: fairopt.stability(p, se="hours", draws=2, **k),
+}
+UNTIMED = {
+    "greedy": fairopt.greedy,
+    "audit": lambda p: fairopt.audit(p, fairopt.greedy(p), by="sex"),
+}
+
+
+def an_analysis_works_or_refuses_by_name(case):
+    problem, folder = case.problem, case.folder
+    analyses = {name: lambda f=f: f(problem, time_limit=SECONDS) for name, f in TIMED.items()}
+    if case.proven:
+        timed = PARTLY_TIMED.items()
+        analyses |= {name: lambda f=f: f(problem, time_limit=SECONDS) for name, f in timed}
+        analyses |= {name: lambda f=f: f(problem) for name, f in UNTIMED.items()}
+        analyses["export"] = lambda: export(problem, folder / "model.lp")
+    drawn = case.random.permutation(list(analyses))[:3].tolist()
+    if case.proven and case.instance.family == "small":  # each takes dozens of solves
+        drawn += ["report", "implied_alpha"]
+        analyses["implied_alpha"] = lambda: fairopt.implied_alpha(problem, "selection_rate")
+        analyses["report"] = lambda: fairopt.report(problem, folder / "report.html", names=True)
+    for name in drawn:
+        try:
+            found = analyses[name]()
+        except InputError as error:
+            assert any(refusal in str(error) for refusal in REFUSALS), (name, error)
+        except InfeasibleError:
+            assert isinstance(case.answer, InfeasibleError), name
+        else:
+            case.note(name)
+            if hasattr(found, "to_dict"):
+                assert str(found) and json.dumps(found.to_dict(), allow_nan=False)
+            assert name != "compare" or found.match or found.status == "stopped"
+
+
+def _never_start_highs(case, analyses):
+    """With no time at all. Unlike a clock, that gives the same verdict on every machine."""
+    for name, analysis in analyses.items():
+        forbidden = patch.object(call, "_run", side_effect=AssertionError(f"{name} ran HiGHS"))
+        with forbidden, suppress(InputError, InfeasibleError, StoppedError):
+            str(analysis(case.problem, time_limit=0))
+
+
+def time_limits_hold(case):
+    analyses = TIMED | {"lottery": fairopt.lottery}
+    if case.proven:
+        saved = case.answer.to_dict()
+        analyses["verify"] = lambda p, **k: fairopt.verify(p, saved, **k)
+        analyses["refill"] = lambda p, **k: fairopt.refill(p, saved, saved["selected"][:1], **k)
+    _never_start_highs(case, analyses)
+
+
+def time_limits_cover_the_first_solve(case):
+    def report(problem, **keys):
+        return fairopt.report(problem, case.folder / "report.html", **keys)
+
+    _never_start_highs(case, PARTLY_TIMED | {"report": report})
+
+
+def reasons_are_true_and_agree(case):
+    if not case.proven:
+        return
+    result, reference = case.answer, case.reference
+    table = (found := fairopt.reasons(result)).table
+    assert set(table.index[table.selected]) == set(result.selected)
+    assert set(table.index[table.decided_by == "ineligible"]) == set(table.index) - set(
+        reference.ids
+    )
+    if reference.enumerable and result.exact and result.ties_complete:
+        _reasons_hold(case, table)
+    # One person of each kind, and those nearest to the cut-off, who are the likeliest to be tied.
+    ranks = result.table["rank"].dropna()
+    marginal = (ranks - len(result.selected) - 0.5).abs().nsmallest(3).index
+    kinds = table.sample(frac=1, random_state=case.random).drop_duplicates("decided_by").index
+    for id in kinds.union(marginal):
+        why, row = fairopt.explain(result, id), table.loc[id]
+        assert str(why)
+        if why.decided_by == "lottery" and "a lottery may have decided for more" in str(found):
+            continue  # `reasons` says that it could not search for every tie
+        assert (why.decided_by, why.reason) == (row.decided_by, row.reason), id
+        case.note(f"reason {why.decided_by}")
+
+
+def _reasons_hold(case, table):
+    reference, instance = case.reference, case.instance
+    droppable = {r.name: r.key for r in case.problem.side_rules if r.key != ("exclude",)}
+
+    def changed_without(*paths):
+        other = Reference(instance.without(*paths))
+        return set(reference.rows.id[reference.winner]) ^ set(other.rows.id[other.winner])
+
+    changed = {name: changed_without(path) for name, path in droppable.items()}
+    against_ranking = changed_without(*droppable.values())
+    for id in np.setdiff1d(reference.ids, instance.keys.get("exclude", [])):
+        row, rules = table.loc[id], {name for name in changed if id in changed[name]}
+        if id in reference.tied:
+            assert row.decided_by == "lottery", id
+        elif rules:
+            assert (row.decided_by, set(row.rule.split("; "))) == ("rule", rules), id
+        else:
+            assert row.decided_by == ("rule" if id in against_ranking else "merit"), id

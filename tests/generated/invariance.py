@@ -1,0 +1,135 @@
+"""Row order, file type and units change nothing."""
+
+import json
+from dataclasses import replace
+from decimal import Decimal
+
+import numpy as np
+import pandas as pd
+import yaml
+
+import fairopt
+from fairopt import InfeasibleError
+from generated.case import SECONDS, outcome, problem_of
+from generated.lists import assert_within_gap
+
+FILES = "csv", "semicolons", "xlsx", "parquet", "rows"
+
+
+def shuffled(case, instance=None):
+    instance = instance or case.instance
+    frame = instance.frame.sample(frac=1, random_state=case.random).reset_index(drop=True)
+    return replace(instance, frame=frame)
+
+
+def loaded(case, instance, kind):
+    """The instance as an office would have it on disk, read back."""
+    frame, folder, keys = instance.frame, case.folder, dict(instance.keys)
+    booleans = frame.select_dtypes(bool)
+    as_text = frame.assign(**booleans.map(lambda value: str(value).upper()))
+    keys["candidates"] = f"table.{kind.replace('semicolons', 'csv')}"
+    if kind == "csv":
+        as_text.to_csv(folder / "table.csv", index=False)
+    elif kind == "semicolons":
+        as_text.to_csv(folder / "table.csv", index=False, sep=";", decimal=",")
+        keys["decimal"] = ","
+    elif kind == "xlsx":
+        frame.to_excel(folder / "table.xlsx", index=False, sheet_name="round")
+        keys["sheet"] = "round"
+    elif kind == "parquet":  # as pandas leaves whole numbers that once had a blank among them
+        frame.astype({"region": float}).to_parquet(folder / "table.parquet", index=False)
+    else:
+        keys["candidates"] = json.loads(frame.to_json(orient="records", double_precision=2))
+    in_python = {"constraints": keys.pop("constraints")} if has_python(instance) else {}
+    (folder / "round.yaml").write_text(yaml.safe_dump(keys, sort_keys=False))
+    note_keys(case, keys)
+    return fairopt.load(folder / "round.yaml", **in_python)
+
+
+def has_python(instance):
+    return any(map(callable, instance.keys["constraints"]))
+
+
+def note_keys(case, keys):
+    case.seen |= {f"key {key}" for key in keys}
+    for kind in ("parity", "constraints"):
+        rules = (rule for rule in keys.get(kind, ()) if isinstance(rule, dict))
+        case.seen |= {f"key {kind}.{key}" for rule in rules for key in rule}
+
+
+def _answer(problem):
+    try:
+        return fairopt.solve(problem, time_limit=SECONDS)
+    except InfeasibleError as error:
+        return error
+
+
+def row_order_changes_nothing(case):
+    """Not even the last digit of a figure."""
+    ours, theirs = case.answer, _answer(problem_of(shuffled(case)))
+    assert type(ours) is type(theirs)
+    if isinstance(ours, InfeasibleError):
+        assert str(ours) == str(theirs) or not (ours.complete and theirs.complete)
+    elif ours.status == theirs.status == "optimal":
+        assert outcome(ours) == outcome(theirs)
+        figures = "gap", "gain", "welfare", "equivalent_utility", "benefit"
+        assert ours.fields(*figures) == theirs.fields(*figures)
+        for table in ("by_group", "by_offer", "checks"):
+            assert getattr(ours, table).equals(getattr(theirs, table)), table
+
+
+def file_type_changes_nothing(case):
+    """What was saved from one file verifies against the same rows in another."""
+    if not case.proven:
+        return
+    kinds = case.random.choice(FILES, 2, replace=False).tolist()
+    one, other = (loaded(case, shuffled(case), kind) for kind in kinds)
+    result = fairopt.solve(one, time_limit=SECONDS)
+    if result.status == "optimal":
+        assert set(result.selected.astype(str)) == set(outcome(case.answer)), kinds
+        verification = fairopt.verify(other, json.loads(json.dumps(result.to_dict())))
+        assert verification.verified, (kinds, verification.verdict)
+
+
+def rows_without_ids_draw_alike(case):
+    """Their values stand for their ids."""
+    keys = case.instance.keys
+    if not case.proven or keys.keys() & {"offer", "include", "exclude", "id"}:
+        return
+    if has_python(case.instance):
+        return
+    unnamed, lists = replace(case.instance, frame=case.instance.frame.drop(columns="id")), []
+    for kind in case.random.choice(FILES, 2, replace=False).tolist():
+        result = fairopt.solve(loaded(case, instance := shuffled(case, unnamed), kind))
+        lists.append(set(instance.frame.serial.iloc[result.selected - 1]))
+    assert lists[0] == lists[1]
+
+
+def units_change_nothing(case):
+    """Where a gap applies, the list in other units is as good within it."""
+    keys, frame = dict(case.instance.keys), case.instance.frame
+    if not case.proven or "columns" in keys:
+        return
+    utility, money = (case.one_of(-6, -3, -2, 2, 3, 6) for _ in range(2))
+
+    def times(value, power):
+        if isinstance(value, dict):
+            return {key: times(item, power) for key, item in value.items()}
+        return value if isinstance(value, str) else float(Decimal(str(value)).scaleb(power))
+
+    for key in keys.keys() & {"benefit", "base", "base_offset"}:
+        keys[key] = times(keys[key], utility)
+    keys["constraints"] = [
+        rule | {end: times(rule[end], money) for end in rule.keys() & {"min", "max"}}
+        if isinstance(rule, dict) and rule.get("sum") == "cost"
+        else rule
+        for rule in keys["constraints"]
+    ]
+    powers = {"benefit": utility, "base": utility, "cost": money}
+    columns = {name: pd.Series(times(v, p) for v in frame[name]) for name, p in powers.items()}
+    result = fairopt.solve(fairopt.Problem(frame.assign(**columns), **keys), time_limit=SECONDS)
+    assert case.reference.allows(case.chosen(result))
+    assert_within_gap(case, result, case.chosen(case.answer))
+    assert_within_gap(case, case.answer, case.chosen(result))
+    if result.exact and case.answer.exact:
+        assert np.array_equal(result.selection, case.answer.selection)

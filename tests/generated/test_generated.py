@@ -1,0 +1,34 @@
+"""The quick part of the generated tests. `run.py SEED 1` repeats one instance."""
+
+from collections import Counter
+
+import pytest
+
+from generated.examine import WAITING, examine, examine_all, keys_in_the_schema, never_reached
+from generated.instances import FAMILIES
+
+QUICK = 280
+
+
+def test_generated_instances():
+    outcomes = list(examine_all(range(QUICK), workers=2))
+    failures = [failure for outcome in outcomes for failure in outcome.failures]
+    assert not failures, "\n".join(failures)
+    assert never_reached(sum((outcome.seen for outcome in outcomes), Counter())) == []
+
+
+def test_the_keys_of_rules_are_among_those_to_draw():
+    assert {"sheet", "select", "parity.against", "constraints.within"} <= keys_in_the_schema()
+
+
+@pytest.mark.parametrize(
+    "check",
+    [
+        pytest.param(c, marks=pytest.mark.xfail(reason=f"it waits for {what}", strict=True))
+        for c, what in WAITING.items()
+    ],
+    ids=lambda check: check.__name__,
+)
+def test_checks_that_wait(check):
+    for seed in range(FAMILIES.index("knapsack"), QUICK, len(FAMILIES)):
+        assert not examine(seed, [check]).failures
