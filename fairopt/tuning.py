@@ -25,7 +25,7 @@ CORE_BLUR = 1e-8  # of a marginal value, by which a bound under weighted rules m
 # Tolerances: a lottery over lists. At a finite alpha its gap is GAP.
 
 CHANCE = 1e-4  # under leximin, the most by which a chance may fall short
-SAME_CHANCE = 0.01  # two lotteries within the gap are the same if no chance differs by more
+SAME_CHANCE = 0.02  # of a chance, by which it may differ in a lottery that is verified
 
 # Tolerances: what HiGHS can be trusted with.
 

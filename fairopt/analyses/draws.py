@@ -47,7 +47,8 @@ def outcomes(saved: dict[str, Any], number: int) -> dict[str, str | None]:
 
 
 def selection(problem: Problem, chosen: dict[str, str | None]) -> Mask:
-    return saved_selection(problem, {"selected": list(chosen), "offers": chosen})
+    offers = {i: offer for i, offer in chosen.items() if offer is not None}
+    return saved_selection(problem, {"selected": list(chosen), "offers": offers})
 
 
 def draw(problem: Problem, saved: dict[str, Any], seed: int | str) -> Draw:

@@ -1,19 +1,19 @@
 """Recompute the figures in a saved result. Each agrees (True), differs, or is unchecked (None)."""
 
 import math
-import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
 from fairopt.analyses.price import price_of
 from fairopt.analyses.refill import Refill
 from fairopt.analyses.rounds import could_be_optimal
+from fairopt.analyses.sameness import ROUNDING, same
 from fairopt.errors import OutOfTime
 from fairopt.files.saved import saved_selection
-from fairopt.inputs.labels import respelled
 from fairopt.inputs.table import HIDDEN_ROWS
 from fairopt.inputs.where import range_text
+from fairopt.maths.rates import RATES
 from fairopt.problem.record import DECISION
 from fairopt.problem.result import Result
 from fairopt.rules.bounds import LimitRule
@@ -24,7 +24,6 @@ Verdicts = Iterator[tuple[str, bool | None]]
 OF_THE_LIST = "gain", "welfare", "equivalent_utility", "harmed", "by_group", "checks", "broken"
 OF_THE_SOLVE = "gap", "ties", "ties_complete", "price_of_parity"
 TIES = {"won": list, "lost": list}
-ROUNDING = 1e-12  # of a sum's terms, by which releases and processors may differ in it
 
 
 def figures_of_the_list(result: Result, saved: dict[str, Any]) -> Verdicts:
@@ -37,7 +36,9 @@ def figures_of_the_list(result: Result, saved: dict[str, Any]) -> Verdicts:
         yield name, name in saved and same(value, saved[name], _doubt(result))
     if result.problem.eligible is not None:
         yield "ineligible", same(plain(result.problem.roster.ineligible), saved.get("ineligible"))
-    yield "notes", same(_on_rules(result.notes), _on_rules(saved.get("notes")))
+    yield "notes", _notes_agree(result.notes, saved.get("notes"))
+    overridable = {"alpha", "select", *["include", "exclude"] * (saved["format"] == 1)}
+    yield "overrides", overridable.issuperset(saved.get("overrides") or ())
     known = {*DECISION, *OF_THE_LIST, *OF_THE_SOLVE, "notes", "rounds"}
     known -= {"offers"} if result.offers is None else set()
     known |= {"ineligible"} if result.problem.eligible is not None else set()
@@ -95,7 +96,7 @@ def _price_agrees(best: Result, saved: Any, seconds: float) -> bool | None:
     price = price_of(best, time_limit=seconds, gap=gap)
     if price.status == "stopped":
         raise OutOfTime
-    if not isinstance(listed, dict) or not isinstance(listed.get("selected"), list):
+    if not isinstance(listed, dict):
         return False
     today = price.unconstrained
     free = replace(today, selection=saved_selection(today.problem, listed))
@@ -119,42 +120,17 @@ def _doubt(result: Result, gap: float = 0) -> dict[str, float]:
     return {
         "gain_lost": share * abs(result.gain),
         **dict.fromkeys(SHARES, share),
+        **dict.fromkeys(RATES, 1000 * ROUNDING),  # of expected counts
         "equivalent_utility_lost": ROUNDING * abs(result.equivalent_utility),
         **dict.fromkeys(["benefit", "benefit_change"], ROUNDING * abs(benefit).sum()),
     }
 
 
-def _on_rules(notes: Any) -> Any:
+def _notes_agree(ours: list[str], theirs: Any) -> bool | None:
     """Hidden rows belong to one file, and the same table may be saved without hiding any."""
-    if not isinstance(notes, list):
-        return notes
-    return [note for note in notes if not str(note).endswith(HIDDEN_ROWS)]
-
-
-def same(ours: Any, theirs: Any, doubt: Mapping[str, float] = {}, within: float = 0) -> bool:
-    """Whether two pieces of JSON agree, but for rounding, the order of ids, and the file's type.
-
-    `doubt` says how far apart the figures under some keys may be, and `within` how far these may.
-    """
-    if isinstance(ours, dict) and isinstance(theirs, dict):
-        # In a row of a table, a small figure may be the difference of two large ones.
-        row = not any(isinstance(value, list | dict) for value in ours.values())
-        size = max((abs(v) for v in ours.values() if row and isinstance(v, float)), default=0)
-        return ours.keys() == theirs.keys() and all(
-            same(ours[k], theirs[k], doubt, ROUNDING * size + doubt.get(k, 0)) for k in ours
-        )
-    if isinstance(ours, list) and isinstance(theirs, list):
-        if all(isinstance(item, str) for item in ours + theirs):
-            ours, theirs = sorted(ours), sorted(theirs)
-        pairs = zip(ours, theirs)
-        return ours == theirs or len(ours) == len(theirs) and all(same(*p, doubt) for p in pairs)
-    if isinstance(ours, float) and isinstance(theirs, int | float):
-        return math.isclose(ours, theirs, rel_tol=1e-9, abs_tol=within)
-    if ours == theirs or not all(isinstance(value, str | int | float) for value in (ours, theirs)):
-        return ours == theirs
-    return _words(ours) == _words(theirs)
-
-
-def _words(value: Any) -> list[str]:
-    """Those of a label, or of a sentence that names some."""
-    return respelled(re.split("([ ,:])", str(value))).tolist()
+    if not isinstance(theirs, list):
+        return False
+    mine, yours = (
+        [n for n in notes if not str(n).endswith(HIDDEN_ROWS)] for notes in (ours, theirs)
+    )
+    return same(ours, theirs) or (None if same(mine, yours) else False)

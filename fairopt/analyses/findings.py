@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from fairopt.errors import some
+from fairopt.inputs.labels import Labels, respelled
 from fairopt.problem.problem import Problem
 from fairopt.problem.record import as_keys, inputs_hash
 from fairopt.rules.custom import CustomRule
@@ -94,7 +95,11 @@ class Examination:
 
     def inputs(self, problem: Problem, saved: dict[str, Any]) -> None:
         same = inputs_hash(problem) == saved["inputs_sha256"]
-        self.note("same inputs", same, "the ids and the columns in use" + " differ" * (not same))
+        detail = "the ids and the columns in use" + " differ" * (not same)
+        if not same and problem.table.before_format_3 and _has_several_spellings(problem):
+            doubt = "or only how a label is spelled; the table's original file would settle it"
+            return self.note("same inputs", None, f"{detail}, {doubt}")
+        return self.note("same inputs", same, detail)
 
     def python_rules(self, problem: Problem) -> None:
         if any(isinstance(rule, CustomRule) for rule in problem.rules):
@@ -129,6 +134,13 @@ def gap_is_false(saved: dict[str, Any], lead: float, gain: float) -> bool:
     """Whether another outcome leads a stopped one, which has this gain, by more than it says."""
     gap = saved.get("gap")
     return isinstance(gap, int | float) and lead > (gap + GAP) * abs(gain)
+
+
+def _has_several_spellings(problem: Problem) -> bool:
+    """Whether some label in use is one that each type of file spells in its own way."""
+    columns = (problem.roster.table.used | problem.table.used).values()
+    labels = (respelled(column.text) for column in columns if isinstance(column, Labels))
+    return any(text.str.fullmatch(r"True|False|-?[\d.]+").any() for text in labels)
 
 
 def settings_of(problem: Problem) -> dict[str, Any]:

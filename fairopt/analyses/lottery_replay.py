@@ -9,10 +9,11 @@ import numpy as np
 
 from fairopt import tuning
 from fairopt.analyses.draws import URN, Draw, draw, fingerprint, outcomes, selection
-from fairopt.analyses.figures import gap_agrees, same
+from fairopt.analyses.figures import gap_agrees
 from fairopt.analyses.findings import Examination, differing_keys, gap_is_false, settings_of
 from fairopt.analyses.lottery import Lottery, alike, lottery
 from fairopt.analyses.rounds import could_be_optimal, modest_gain
+from fairopt.analyses.sameness import same
 from fairopt.errors import InputError, OutOfTime, some
 from fairopt.files.saved import Saved, as_read_in, read_json
 from fairopt.files.saved_lottery import as_lottery
@@ -73,18 +74,24 @@ class LotteryReplay(Examination):
         """As for a list, it takes the same outcome to pass, and a better one to fail."""
         if ours is None:
             return self.unproven(saved, solved_again=False)
-        apart = abs(theirs.choice_chances - ours.choice_chances).max()
-        differ = f"solving again gives chances that differ by up to {cell(apart)}"
+        apart = abs(theirs.choice_chances - ours.choice_chances)
+        differ = f"solving again gives chances that differ by up to {cell(apart.max())}"
         short, proven = _falls_short(theirs, ours), ours.status == "optimal"
         if short and (saved["status"] == "optimal" or gap_is_false(saved, *_lead(theirs, ours))):
             return self.note("optimal", False, differ)
-        if short or not proven or apart > tuning.SAME_CHANCE:
+        # Welfare is flat near its optimum, so at a finite alpha the gap leaves a chance some play.
+        play = tuning.SAME_CHANCE * ours.choice_chances * (ours.problem.alpha < math.inf)
+        if short or not proven or (apart > play + 2 * tuning.CHANCE).any():
             return self.unproven(saved, solved_again=proven)
-        if apart > 2 * tuning.CHANCE:
+        if apart.max() > 2 * tuning.CHANCE:
             self.caveat(f"{differ}, with the same welfare to within the gap")
-        return self.note(
-            "optimal", True, differ if apart else "solving again gives the same chances"
-        )
+        elif _lists(theirs) != _lists(ours):
+            self.caveat("solving again gives the same chances, but from other lists")
+        return self.note("optimal", True, "solving again gives the same chances")
+
+
+def _lists(lottery: Lottery) -> list[list[int]]:
+    return [chosen.tolist() for chosen in lottery.mixture.lists]
 
 
 def _rises(lottery: Lottery, low: Floats, high: Floats) -> Objective:
@@ -106,11 +113,11 @@ def _falls_short(theirs: Lottery, ours: Lottery) -> bool:
     if problem.alpha == 0:
         lists = (replace(ours.best, selection=problem.selection(c)) for c in theirs.mixture.lists)
         return not all(could_be_optimal(listed, ours.best, tuning.GAP) for listed in lists)
-    least, most = (end[theirs.kinds.of] for end in theirs.kinds.reach)
-    if math.isinf(problem.alpha):
-        moved = abs(ours.benefits - theirs.benefits) > tuning.SAME_CHANCE * (most - least)
-        mine, yours = ((x.base + x.benefits)[moved].min(initial=np.inf) for x in (ours, theirs))
-        return bool(mine > yours)
+    if math.isinf(problem.alpha):  # someone can rise, and nobody who is no better off loses
+        span = np.ptp(theirs.kinds.reach, axis=0)[theirs.kinds.of]
+        rise, utility = ours.benefits - theirs.benefits, theirs.base + theirs.benefits
+        winners, losers = rise > 2 * tuning.CHANCE * span, rise < -tuning.CHANCE / 1000 * span
+        return bool(utility[winners].min(initial=np.inf) < utility[losers].min(initial=np.inf))
     # The unit is the largest that is at stake for anyone whose outcome is in doubt.
     in_doubt = (theirs.choice_chances != ours.choice_chances) | (theirs.choice_chances % 1 > 0)
     if (log_unit := problem.objective.log_size[in_doubt].max(initial=-np.inf)) == -np.inf:
@@ -123,10 +130,8 @@ def _figures_agree(
     theirs: Lottery, ours: Lottery | None, saved: dict[str, Any]
 ) -> dict[str, bool | None]:
     figures = theirs.to_dict()
-    agree = _alike(figures, saved, but=(*URN, "format", "versions", "settings", "offer_chances"))
-    if "offer_chances" in figures or "offer_chances" in saved:
-        rows = (_in_order(fields.get("offer_chances")) for fields in (figures, saved))
-        agree["offer_chances"] = same(*rows)
+    agree = _alike(figures, saved, but=(*URN, "format", "versions", "settings"))
+    agree["fingerprint"] = saved.get("fingerprint") == fingerprint(saved)
     agree["gap"] = gap_agrees(ours.gap if ours else math.inf, tuning.GAP, saved)
     # The best list is known only to within its gap, and only if time did not run out for it.
     firm = theirs.best.status == saved["status"] == "optimal"
@@ -140,15 +145,6 @@ def _figures_agree(
 def _alike(ours: dict[str, Any], saved: dict[str, Any], but: tuple) -> dict[str, bool | None]:
     keys = (ours.keys() | saved.keys()) - set(but)
     return {key: key in ours and key in saved and same(ours[key], saved[key]) for key in keys}
-
-
-def _in_order(rows: Any) -> Any:
-    """Rows that start with an id and an offer, whatever the order of the table."""
-    if not isinstance(rows, list) or not all(isinstance(row, dict) for row in rows):
-        return rows
-    return sorted(
-        rows, key=lambda row: [str(row[key]).lower() for key in sorted(row.keys() - {"chance"})]
-    )
 
 
 def draw_from_saved(problem: Problem, source: Saved, seed: int | str) -> Draw:

@@ -25,8 +25,9 @@ from fairopt.analyses.rounds import could_be_optimal
 from fairopt.errors import InfeasibleError, InputError, OutOfTime, StoppedError, some
 from fairopt.files.saved import Saved, as_read_in, as_result, read_json, saved_selection, with_seed
 from fairopt.files.saved_lottery import as_lottery, has_lottery
+from fairopt.inputs.spec import Spec
 from fairopt.problem.problem import Problem
-from fairopt.problem.record import inputs_hash
+from fairopt.problem.record import as_keys, inputs_hash
 from fairopt.problem.result import Result
 from fairopt.solving.monitor import Limits
 from fairopt.solving.solve import optimum
@@ -54,8 +55,8 @@ def verify(
         replay = LotteryReplay(Limits(time_limit))
         run = partial(replay.run, problem, as_lottery(data, name), data.get("lottery") and data)
     else:
-        replay = Replay(Limits(time_limit))
-        run = partial(replay.run, problem, as_result(data, name), overrides)
+        replay = Replay(problem, Limits(time_limit))
+        run = partial(replay.run, as_result(data, name), overrides)
         if data["format"] == 1 and (later := [key for key in SINCE_FORMAT_2 if key in data]):
             replay.note("its format", False, f"it says 1, which had no {some(later)}")
     try:
@@ -68,13 +69,17 @@ def verify(
 
 
 class Replay(Examination):
-    def run(self, instance: Problem, saved: dict[str, Any], overrides: bool) -> None:
+    def __init__(self, instance: Problem, limits: Limits) -> None:
+        super().__init__(limits)
+        self.instance = instance
+
+    def run(self, saved: dict[str, Any], overrides: bool) -> None:
         """Each round's pins come from the instance and the round before, never from the file."""
-        drawn = self._as_drawn(instance, saved)
+        rounds = self._rounds_to_check(saved)
+        drawn = self._as_drawn([*rounds, saved][0]["format"])
         offers: Any = None
         withdrawn: list[str] = []
-        pinned_by_caller = not differing_keys(settings_of(instance), saved["settings"]) & set(PINS)
-        for number, earlier in enumerate(() if pinned_by_caller else saved["rounds"], 1):
+        for number, earlier in enumerate(rounds, 1):
             self.prefix = f"round {number}: "
             problem = self._overridden(drawn, earlier, OVERRIDABLE)
             problem, withdrawn = self._pinned(problem, earlier, offers, withdrawn)
@@ -84,12 +89,12 @@ class Replay(Examination):
             ):
                 self._missing("it had another table or other rules", "its own result and instance")
                 drawn = with_seed(drawn, earlier["seed"])
+                drawn = next_round(drawn, (), earlier["settings"].get("exclude", ()))
             else:
                 self._decision(problem, earlier)
-            offers, withdrawn = held(earlier), [*withdrawn, *earlier["withdrawn"]]
+            withdrawn = [*withdrawn, *earlier["withdrawn"]]
+            offers = _still_held(earlier, withdrawn)
         self.prefix = ""
-        if pinned_by_caller and saved["rounds"]:
-            self.caveat("the problem itself fixes the offers, so no earlier round was checked")
         allowed = set(OVERRIDABLE) & set(saved.get("overrides") or ()) if overrides else ()
         problem = self._overridden(drawn, saved, allowed)
         problem, withdrawn = self._pinned(problem, saved, offers, withdrawn)
@@ -100,18 +105,30 @@ class Replay(Examination):
         self.inputs(problem, saved)
         self.differences("same settings", _other_settings(problem, saved))
         result, best = self._decision(problem, saved)
-        if best and len(best.tied) and problem.seed == 0 != instance.seed:
-            self.caveat("it has format 1, whose lottery used the seed 0 by default")
         agree = dict(figures_of_the_list(result, saved))
         if best and self.verification.status != "wrong":
             agree |= figures_of_the_solve(best, saved, self.limits.seconds_left)
         self.figures("figures as recorded", agree, saved)
 
-    def _as_drawn(self, instance: Problem, saved: dict[str, Any]) -> Problem:
+    def _rounds_to_check(self, saved: dict[str, Any]) -> list[dict[str, Any]]:
+        """None, if the problem that was given is that of the last round and not of the first."""
+
+        def same_pins(other: dict[str, Any]) -> bool:
+            return not differing_keys(settings_of(self.instance), other["settings"]) & set(PINS)
+
+        if saved["rounds"] and same_pins(saved) and not same_pins(saved["rounds"][0]):
+            self.caveat("the problem is that of its last round, so no earlier round was checked")
+            return []
+        return saved["rounds"]
+
+    def _as_drawn(self, format: int) -> Problem:
         """The instance as the release that made the first round read it, with its seed."""
-        format = [*saved["rounds"], saved][0]["format"]
-        problem = as_read_in(instance, format)
-        return with_seed(problem, 0) if format == 1 else problem
+        problem, instance = as_read_in(self.instance, format), self.instance
+        if format > 1:
+            return problem
+        if (instance.include or instance.exclude) and (advice := instance.roster.on_row_numbers):
+            self.caveat(f"it takes include and exclude as row numbers, but today {advice}")
+        return with_seed(problem, 0)
 
     def _missing(self, why: str, proof: str) -> None:
         self.note("as it was decided", None, f"{why}; to settle it, verify {proof}")
@@ -155,6 +172,8 @@ class Replay(Examination):
     def _decision(self, problem: Problem, saved: dict[str, Any]) -> tuple[Result, Result | None]:
         """Check a round's list. Gives it, and what solving again gives if that is the same."""
         result = Result(problem, saved_selection(problem, saved), "given")
+        if saved["format"] == 1 and (later := _settings_since_format_2(problem)):
+            self.note("its format", False, f"it says 1, which had no {some(later)}")
         self.note("no id repeated", len(result.selected) == len(saved["selected"]))
         breaches = "; ".join(f"it breaks {name}" for name in result.broken)
         self.note("meets the rules", not breaches, breaches)
@@ -169,12 +188,35 @@ class Replay(Examination):
         proven = best is not None and best.status == "optimal"
         if best and proven and np.array_equal(best.selection, result.selection):
             self.note("optimal", True, "solving again gives the same list")
+            self._note_other_tickets(best)
             return best, best
         if best and _refutes(best, result, saved, gap):
             self.note("optimal", False, _shortfall(result, best))
         else:
             self.unproven(saved, solved_again=proven)
         return result, None
+
+    def _note_other_tickets(self, best: Result) -> None:
+        """A file can claim any format, so the reader must know where that decided a tie."""
+        if best.problem.table.before_format_3:
+            tied = best.shown[best.tied]
+            if not np.array_equal(best.problem.lottery(tied), self.instance.lottery(tied)):
+                self.caveat(
+                    "its ties were drawn as an earlier format drew them, not as today's does"
+                )
+
+
+def _settings_since_format_2(problem: Problem) -> list[str]:
+    rules = [rule for rule in (*problem.parity, *problem.constraints) if isinstance(rule, Spec)]
+    given = {key for spec in (problem.settings, *rules) for key in as_keys(spec)}
+    return sorted(given & {"columns", "eligible", "offer", "undeclared", "within"})
+
+
+def _still_held(saved: dict[str, Any], withdrawn: list[str]) -> Any:
+    """Without those who withdrew, who may no longer be eligible."""
+    offers, gone = held(saved), set(withdrawn)
+    kept = [i for i in offers if i not in gone]
+    return {i: offers[i] for i in kept} if isinstance(offers, dict) else kept
 
 
 def _other_settings(problem: Problem, saved: dict[str, Any]) -> set[str]:

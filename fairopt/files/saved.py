@@ -13,6 +13,7 @@ from fairopt.errors import InputError
 from fairopt.files.disk import read_text
 from fairopt.files.grid import MOST_BYTES
 from fairopt.files.tables import read_table
+from fairopt.inputs.labels import Labels, respelled
 from fairopt.maths.numbers import Mask
 from fairopt.problem.problem import Problem
 from fairopt.problem.record import FORMAT
@@ -34,13 +35,27 @@ OPTIONAL = "offers", "overrides"
 
 
 def read_json(source: Saved) -> tuple[Any, str]:
-    """What was saved, and what to call it."""
-    if isinstance(source, dict):
-        return source, "the saved result"
+    """What was saved, and what to call it. Its numbers fit in floats, and its text is Unicode."""
+    name = "the saved result" if isinstance(source, dict) else str(source)
     try:
-        return json.loads(read_text(Path(source), MOST_BYTES)), str(source)
-    except (json.JSONDecodeError, RecursionError) as error:
-        raise InputError(f"{source} is not the JSON of fairopt solve --json: {error}") from None
+        text = (
+            json.dumps(source, default=str)
+            if isinstance(source, dict)
+            else read_text(Path(source), MOST_BYTES)
+        )
+        saved = json.loads(text, parse_int=_whole_number)
+        json.dumps(saved, ensure_ascii=False).encode()
+    except InputError:
+        raise
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{name} is not the JSON of fairopt solve --json: {error}") from None
+    return saved, name
+
+
+def _whole_number(digits: str) -> int:
+    if math.isinf(float(digits)):
+        raise ValueError(f"it has a number of {len(digits):,} digits")
+    return int(digits)
 
 
 def read_result(source: Saved) -> dict[str, Any]:
@@ -106,14 +121,33 @@ def as_drawn(problem: Problem, first: dict[str, Any]) -> Problem:
 
 
 def saved_selection(problem: Problem, saved: dict[str, Any]) -> Mask:
-    if problem.offer is None:
-        return problem.selection(problem.roster.locate(saved["selected"]))
-    offers = saved.get("offers") or {}
-    if set(offers) != set(saved["selected"]) or not all(map(np.isscalar, offers.values())):
+    """Ids must be spelled just as they are saved: other steps, such as a draw, match their text."""
+    roster, ids, offers = problem.roster, saved.get("selected"), saved.get("offers") or {}
+    if not isinstance(ids, list) or not all(isinstance(i, str) for i in ids):
+        raise InputError("the saved result must list the selected as strings")
+    people = roster.locate(ids)
+    if len(odd := pd.Index(ids, dtype="str").difference(problem.ids[people].astype(str))):
+        raise InputError(f"no candidate has the id {odd[0]!r}")
+    if roster.offers is None:
+        if offers:
+            raise InputError("the saved result has offers, and the instance has none")
+        return problem.selection(people)
+    named = isinstance(offers, dict) and all(
+        isinstance(o, str | int | float) for o in offers.values()
+    )
+    if not named or set(offers) != set(ids):
         raise InputError(
             "the saved result must give one offer to each of the selected, and no other"
         )
-    return problem.selection(problem.roster.locate_offers(offers))
+    return problem.selection(roster.locate_offers(_as_spelled_here(roster.offers, offers)))
+
+
+def _as_spelled_here(known: Labels, offers: dict[str, Any]) -> dict[str, str]:
+    """The same offer may be 1.5 in one type of file, and 1,5 in another."""
+    saved = list(set(map(str, offers.values())) - set(known.text))
+    here = dict(zip(respelled(known.text), known.text))
+    names = {name: here.get(plain, name) for name, plain in zip(saved, respelled(saved))}
+    return {i: names.get(str(offer), str(offer)) for i, offer in offers.items()}
 
 
 def read_ids(source: os.PathLike, header: Any, offer: Any = None) -> list[str] | pd.Series:

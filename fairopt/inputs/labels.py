@@ -15,8 +15,14 @@ UNDECLARED = "(undeclared)"
 
 
 def respelled(texts: Iterable[str]) -> pd.Series:
-    """The same texts in every type of file: TRUE and true are True, and 1.0 is 1."""
-    text = pd.Series(texts, dtype="str").str.replace(r"^(-?\d+)\.0+$", r"\1", regex=True)
+    """The same texts in every type of file: TRUE is True, 1.0 is 1, and 1,50 is 1.5.
+
+    A comma before just three digits may part thousands, so it stays.
+    """
+    text = pd.Series(texts, dtype="str").str.replace(
+        r"^(-?\d+),(\d\d?|\d{4,})$", r"\1.\2", regex=True
+    )
+    text = text.str.replace(r"^(-?\d+)\.0+$|^(-?\d+\.\d*[1-9])0+$", r"\1\2", regex=True)
     return text.mask(text.str.lower().isin(["true", "false"]), text.str.capitalize())
 
 

@@ -334,7 +334,8 @@ class Table:
         labels = labels.take(pc.sort_indices(labels))
         if not self.before_format_3:
             with suppress(pa.ArrowInvalid):  # numbers go in their own order, as in a typed file
-                labels = labels.take(pc.sort_indices(labels.cast(pa.float64())))
+                numbers = pc.replace_substring(labels, ",", ".").cast(pa.float64())
+                labels = labels.take(pc.sort_indices(numbers))
         place = np.asarray(pc.index_in(text, labels).fill_null(-1), np.intp)
         if len(pc.unique(folded := pc.utf8_lower(labels))) < len(labels):
             twins = np.flatnonzero(folded.to_pandas().duplicated(keep=False))

@@ -209,19 +209,19 @@ class Roster:
                 for i in unknown[:5].tolist()
             ]
             rest = [f"and {len(unknown) - 5:,} more ids are unknown"] * (len(unknown) > 5)
-            raise InputError(*causes, *rest, *self._on_row_numbers(unknown))
+            numbers = self.on_row_numbers and unknown.astype(str).str.isdigit().all()
+            raise InputError(*causes, *rest, *[self.on_row_numbers] * bool(numbers))
         return found
 
-    def _on_row_numbers(self, unknown: pd.Index) -> list[str]:
-        """Advice for those who name rows by number in a Parquet file that has an index."""
-        table = self.table
-        by_index = table.indexed and table.lines is not None and not self._has_id_column
-        if not (by_index and unknown.astype(str).str.isdigit().all()):
-            return []
-        return [
-            f"the ids are the index of {table.source}. To number its rows from 1, as fairopt 0.1.0 "
-            "did, save it with frame.reset_index().to_parquet(path, index=False)"
-        ]
+    @property
+    def on_row_numbers(self) -> str:
+        """Advice on naming rows by number, if the ids come from the index of a Parquet file."""
+        if not self.table.indexed or self.table.lines is None or self._has_id_column:
+            return ""
+        return (
+            f"the ids are the index of {self.table.source}. To number its rows from 1, as fairopt "
+            "0.1.0 did, save it with frame.reset_index().to_parquet(path, index=False)"
+        )
 
     def find(self, ids: Any) -> Ints:
         """The positions of `ids` among the people, or −1 for the ineligible."""

@@ -13,6 +13,7 @@ from scipy.optimize import linprog, minimize
 from support import INSTANCES, dp, people
 
 import fairopt
+from fairopt.analyses.draws import fingerprint
 from fairopt.solving.chances.generation import Mixture
 
 
@@ -230,3 +231,19 @@ def test_one_very_poor_person_hides_no_hand_picked_lottery(alpha):
     forged = replace(found, mixture=Mixture([np.array(picked)], np.ones(1)))
     assert fairopt.verify(problem, forged).status == "wrong"
     assert fairopt.verify(problem, replace(forged, status="stopped", gap=9.0)).status == "unproven"
+
+
+def test_an_id_with_a_space_cannot_escape_the_shuffle():
+    problem = fairopt.Problem(pd.DataFrame({"benefit": [1] * 10}), select=2, alpha=0)
+    saved = fairopt.lottery(problem).to_dict() | {"on_every_list": [" 7", " 9"]}
+    saved["fingerprint"] = fingerprint(saved)
+    assert fairopt.verify(problem, saved).status == "wrong"
+
+
+@pytest.mark.parametrize("alpha", [0.5, "inf"])
+def test_small_chances_cannot_be_taken_away(alpha):
+    frame = pd.DataFrame({"half": [0, 1] * 120})
+    rule = {"per": "half", "max": 2}
+    problem = fairopt.Problem(frame, benefit=1, base=0, select=2, alpha=alpha, constraints=rule)
+    forged = replace(fairopt.lottery(problem), mixture=Mixture([np.array([0, 2])], np.ones(1)))
+    assert fairopt.verify(problem, forged).status == "wrong"

@@ -9,6 +9,7 @@ import pytest
 from support import ROOT, TALK, people
 
 import fairopt
+from fairopt.files.saved import as_read_in
 from fairopt.solving.highs import call
 
 
@@ -197,7 +198,7 @@ def test_no_release_lets_a_rule_be_reworded(stored):
     problem = fairopt.load(path.with_name(path.stem.partition("-")[0] + ".yaml"))
     for number in range(len(problem.rules)):
         saved = json.loads(path.read_text())
-        saved["checks"][number]["requires"] += "0"
+        saved["checks"][number]["requires"] += ",000"
         assert fairopt.verify(problem, saved).status == "wrong"
 
 
@@ -237,3 +238,49 @@ def test_row_numbers_of_an_indexed_parquet_file_have_an_upgrade_step(run):
     assert "frame.reset_index().to_parquet(path, index=False)" in message
     frame.reset_index().to_parquet(path, index=False)
     assert run("verify", "indexed.yaml", "indexed.json").stdout.startswith("Verified.")
+
+
+def test_an_earlier_round_cannot_hide_who_held_a_place():
+    rows = [{"id": i, "benefit": b} for i, b in zip("abcd", [9, 8, 7, 6])]
+    problem = fairopt.Problem(rows, select=2, alpha=0)
+    first = fairopt.solve(problem).to_dict()
+    saved = fairopt.refill(problem, first | {"offers": None, "selected": ["a", "d"]}, "a").to_dict()
+    saved["rounds"][0] |= {"selected": first["selected"], "offers": {"d": None}}
+    assert "has offers" in fairopt.verify(problem, saved).verdict
+
+
+def test_honest_refills_after_a_change_of_rules_are_not_accused():
+    rows = [{"id": i, "benefit": 9 - k, "ok": True} for k, i in enumerate("abcde")]
+    problem = fairopt.Problem(rows, select=2, alpha=0, eligible="ok", exclude=["c"])
+    lifted = problem.replace(exclude=[])
+    second = fairopt.refill(lifted, fairopt.solve(problem), "a")
+    later = lifted.replace(candidates=[rows[0] | {"ok": False}, *rows[1:]])
+    third = fairopt.refill(later, second.to_dict(), "b")
+    assert (
+        fairopt.verify(lifted, second).status == fairopt.verify(later, third).status == "unproven"
+    )
+
+
+def test_an_earlier_format_is_named_where_it_decides_a_tie(write):
+    instance = ROOT / "tests" / "stored" / "spelled.yaml"
+    problem = fairopt.load(instance)
+    for format in (2, 3):
+        verdict = fairopt.verify(problem, instance.with_name(f"spelled-{format}.json")).verdict
+        assert ("as an earlier format drew them" in verdict) == (format == 2)
+
+
+def test_a_large_figure_hides_no_false_one_beside_it():
+    frame = pd.DataFrame({"benefit": [3e12, 2e12, 1, 1], "group": list("aabb")})
+    problem = fairopt.Problem(frame, select=2, alpha=0, group="group")
+    saved = fairopt.solve(problem).to_dict()
+    saved["by_group"][0]["selection_rate"] = 0.5
+    assert fairopt.verify(problem, saved).status == "wrong"
+
+
+@pytest.mark.parametrize("format, status", [(2, "unproven"), (3, "verified")])
+def test_labels_that_another_file_spells_otherwise(format, status):
+    frame = pd.DataFrame({"benefit": [4, 3, 2, 1], "group": ["1,50", "1,50", "10", "2"]})
+    problem = fairopt.Problem(frame, select=2, alpha=0, group="group", seed=1)
+    saved = fairopt.solve(as_read_in(problem, format)).to_dict() | {"format": format}
+    typed = problem.replace(candidates=frame.assign(group=[1.5, 1.5, 10, 2]))
+    assert fairopt.verify(typed, saved).status == status

@@ -10,7 +10,25 @@ from generated.case import SECONDS, outcome
 from generated.reference import Reference
 
 WIDE_GAP = 0.5
-ODD_VALUES = None, True, -1, 0, 1, 0.5, 1e300, "", "x", "inf", [], ["x"], [[]], {}, {"x": {}}
+ODD_VALUES = (
+    None,
+    True,
+    -1,
+    0,
+    1,
+    0.5,
+    1e300,
+    "",
+    10**400,
+    "\ud800",
+    "x",
+    "inf",
+    [],
+    ["x"],
+    [[]],
+    {},
+    {"x": {}},
+)
 
 
 def as_saved(result, **more):
@@ -152,9 +170,16 @@ def _a_round_before(saved, rigged):
     return saved | {"rounds": [before], "settings": saved["settings"] | kept}
 
 
+def _an_old_refill_before(saved, rigged):
+    """That first round claims format 1, in which a refill kept no record."""
+    saved = _a_round_before(saved, rigged)
+    old = {"format": 1, "overrides": ["include", "exclude"], "settings": saved["settings"]}
+    return saved | {"rounds": [saved["rounds"][0] | old]}
+
+
 COVERS = [
     *(_stopped, _ranked, _wide_gap, _other_versions, _format_1, _format_2),
-    *(_own_settings, _overrides, _a_round_before),
+    *(_own_settings, _overrides, _a_round_before, _an_old_refill_before),
 ]
 
 

@@ -1,0 +1,47 @@
+"""Whether a figure that was saved is the one that was just computed."""
+
+import math
+import re
+from collections.abc import Mapping
+from typing import Any
+
+import pandas as pd
+
+from fairopt.inputs.labels import respelled
+
+ROUNDING = 1e-12  # of a sum's terms, by which releases and processors may differ in it
+
+
+def same(ours: Any, theirs: Any, doubt: Mapping[str, float] = {}, within: float = 0) -> bool:
+    """Whether two pieces of JSON agree, but for rounding, order, and the type of the table's file.
+
+    `doubt` says how far apart the figures under some keys may be, and `within` how far these may.
+    """
+    if isinstance(ours, dict) and isinstance(theirs, dict):
+        if isinstance(value := ours.get("value"), float):  # a slack is a bound less this
+            doubt = {**doubt, "slack": ROUNDING * abs(value)}
+        return ours.keys() == theirs.keys() and all(
+            same(ours[k], theirs[k], doubt, doubt.get(k, 0)) for k in ours
+        )
+    if isinstance(ours, list) and isinstance(theirs, list) and ours != theirs:
+        if all(isinstance(item, str) for item in ours + theirs):
+            ours, theirs = sorted(ours), sorted(theirs)
+        elif ours and all(isinstance(row, dict) for row in ours + theirs):
+            ours, theirs = (_by_label(rows, list(ours[0])) for rows in (ours, theirs))
+        return len(ours) == len(theirs) and all(same(*pair, doubt) for pair in zip(ours, theirs))
+    if isinstance(ours, float) and isinstance(theirs, int | float):
+        return math.isclose(ours, theirs, rel_tol=1e-9, abs_tol=within)
+    if ours == theirs or not all(isinstance(value, str | int | float) for value in (ours, theirs)):
+        return ours == theirs
+    return _words(ours) == _words(theirs)
+
+
+def _by_label(rows: list[dict], columns: list[str]) -> list[dict]:
+    """The rows of a table, whose first columns name them, in an order that no file shapes."""
+    cells = pd.DataFrame({key: respelled([str(row.get(key)) for row in rows]) for key in columns})
+    return [rows[i] for i in cells.sort_values(columns).index]
+
+
+def _words(value: Any) -> list[str]:
+    """Those of a label, or of a sentence that names some."""
+    return respelled(re.split("([,:]? )", str(value))).tolist()
