@@ -14,6 +14,7 @@ from fairopt.rules.places import Pins
 from fairopt.rules.rule import Rule
 from fairopt.solving.solve import optimum
 from fairopt.solving.ties import find_more_ties
+from fairopt.tuning import GAP
 
 
 class Cause(NamedTuple):
@@ -27,6 +28,11 @@ class Cause(NamedTuple):
     @property
     def rule(self) -> str | None:
         return "; ".join(rule.name for rule in self.rules) or None
+
+
+def gap_for(result: Result) -> float:
+    """For the solves that give a result's reasons: the default, or its own if that is finer."""
+    return min(GAP, result.requested_gap)
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +64,7 @@ class Causes:
         """For each rule, whose outcome changes when it alone is dropped."""
         result, problem, changed = self.result, self.result.problem, {}
         for rule in self._droppable:
-            other = optimum(problem.without(rule))
+            other = optimum(problem.without(rule), gap=gap_for(result))
             # Within the gap, another solve may give another list though the rule is no obstacle.
             binds = not rule.check(other.pick).met
             binds = binds and problem.objective.compare(other.selection, result.selection) >= 0

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fairopt.analyses.causes import Cause, Causes
+from fairopt.analyses.causes import Cause, Causes, gap_for
 from fairopt.analyses.price import Change
 from fairopt.analyses.reasons import ineligible, sentence
 from fairopt.analyses.rounds import Kept, in_force
@@ -174,7 +174,9 @@ def explain(problem: Problem | Result, id: Any, keep: Kept | None = None) -> Exp
         return Explanation(result, id, None, Cause(False, "ineligible"))
     selected, reversal = bool(result.mask[person]), None
     with suppress(InfeasibleError):
-        reversal = optimum(_pinned(problem, person, not selected), explain=False)
+        reversal = optimum(
+            _pinned(problem, person, not selected), gap=gap_for(result), explain=False
+        )
     tied = person in problem.free and reversal is not None and _is_as_good(result, reversal)
     return Explanation(result, id, person, Causes(result).of(person, tied), reversal)
 

@@ -38,3 +38,15 @@ def test_what_decided(talk):
     tied = fairopt.Problem([{"benefit": 1}] * 4, select=2, alpha=0)
     assert fairopt.explain(tied, 1).decided_by == "lottery"
     assert "No selection" in str(fairopt.explain(tied.replace(select=4), 1))
+
+
+def test_the_reasons_for_an_exact_list_come_from_exact_solves():
+    """The benefits are so near each other that, within the default gap, many lists would do."""
+    frame = people(60, 1).assign(benefit=lambda f: 1e7 + f.benefit.round(3))
+    quota = {"name": "quota", "where": {"sex": "f"}, "min": 10}
+    budget = {"name": "budget", "sum": "cost", "max": 10_000}
+    problem = fairopt.Problem(frame, select=15, alpha=0, constraints=[quota, budget])
+    result = fairopt.solve(problem, gap=0)
+    without = fairopt.solve(problem.replace(constraints=budget), gap=0)
+    blamed = fairopt.reasons(result).table.reason.str.contains("because of .*quota")
+    assert set(blamed.index[blamed]) == set(result.selected) ^ set(without.selected) != set()
