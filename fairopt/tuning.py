@@ -17,9 +17,11 @@ STEEP = 5.0  # a Δ is split into two worths once the larger is e^STEEP times th
 
 GAP = 1e-6  # by default, the share of the gain that may stay unproven under weighted sums
 ENUMERABLE = 1e9  # a problem with fewer selections is solved exactly, whatever the gap
+MOST_STEPS = 1e5  # if no value is more steps than this, a bound within one step proves a gain
 GIANT = 10.0  # towards the gap, no value counts as more than this many marginal values
 DWARF = 0.01  # choices worth less than this share of a marginal one are decided again, alone
 VALUE_CAP = 1e4  # HiGHS sees no value as more than this many marginal values
+VALUE_BITS = 40  # of a value that it sees; the rest is float noise, which differs between units
 CORE_BLUR = 1e-8  # of a marginal value, by which a bound under weighted rules may be too low
 
 # Tolerances: a lottery over lists. At a finite alpha its gap is GAP.

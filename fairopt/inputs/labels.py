@@ -23,6 +23,7 @@ def respelled(texts: Iterable[str]) -> pd.Series:
         r"^(-?\d+),(\d\d?|\d{4,})$", r"\1.\2", regex=True
     )
     text = text.str.replace(r"^(-?\d+)\.0+$|^(-?\d+\.\d*[1-9])0+$", r"\1\2", regex=True)
+    text = text.replace("-0", "0")
     return text.mask(text.str.lower().isin(["true", "false"]), text.str.capitalize())
 
 

@@ -24,6 +24,7 @@ from fairopt.summary import count
 
 MOST_ROWS = 20_000_000
 MOST_GROUPS = 10_000
+FLOAT_DIGITS = 15  # a number with no more comes back from a float as it was typed
 YES_NO = dict.fromkeys(["yes", "y", "true", "t"], 1.0) | dict.fromkeys(
     ["no", "n", "false", "f"], 0.0
 )
@@ -189,13 +190,15 @@ class Table:
         if isinstance(column.dtype, pd.CategoricalDtype):
             column = pd.Series(np.asarray(column), column.index)
         if not is_numeric_dtype(column) or column.dtype.kind == "c":
-            return Numbers(*self._parse(text_of(column), header))
+            values, text = self._parse(text_of(column), header)
+            return Numbers(values, text if (text.str.len() > FLOAT_DIGITS).any() else None)
         if column.dtype.kind == "f" and column.dtype.itemsize < 8:
             # Through its shortest decimal, so that a float32's 0.1 is one tenth.
             narrow = column.to_numpy(f"f{column.dtype.itemsize}", na_value=np.nan)
             return Numbers(narrow.astype(str).astype(float))
-        typed = column if column.dtype.kind in "iu" else None
-        return Numbers(column.to_numpy(float, na_value=np.nan), typed)
+        values = column.to_numpy(float, na_value=np.nan)
+        long = column.dtype.kind in "iu" and (abs(values) >= 10**FLOAT_DIGITS).any()
+        return Numbers(values, column if long else None)
 
     def _parse(self, text: pd.Series, header: Any) -> tuple[np.ndarray, pd.Series]:
         def floats(text: pd.Series) -> np.ndarray:

@@ -1,10 +1,11 @@
 """Array types, and numbers as they were typed: 0.1 is one tenth."""
 
+import math
 from dataclasses import dataclass
 from decimal import MAX_EMAX, MIN_EMIN, Context, Decimal
 from fractions import Fraction
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -36,6 +37,13 @@ def frozen(array: NDArray[Any]) -> NDArray[Any]:
     return view
 
 
+class Steps(NamedTuple):
+    """Numbers as whole `multiples` of a `step`, such as a cent. No unit changes the multiples."""
+
+    multiples: Floats
+    step: Fraction
+
+
 @dataclass(frozen=True, eq=False)
 class Numbers:
     """A column of numbers. `typed` holds the originals where a float may have lost digits."""
@@ -54,6 +62,10 @@ class Numbers:
         """The same numbers for those `inside`, and 0 for the rest."""
         typed = None if self.typed is None else self.typed.astype("str").where(inside, "0")
         return Numbers(np.where(inside, self.values, 0), typed)
+
+    @cached_property
+    def steps(self) -> Steps | None:
+        return in_steps(self.values) if self.typed is None else None
 
     @cached_property
     def integral(self) -> bool:
@@ -121,11 +133,17 @@ def evenly(numbers: NDArray[Any]) -> Floats:
     return (numbers + 1) * ((5**0.5 - 1) / 2) % 1
 
 
-def common_step(values: Floats, most: float = 1e5) -> float:
-    """The largest number of which all `values` are multiples, up to `most` times; else 0."""
-    for some in (values[:100], values):  # the first few usually show that there is none
-        hundredths = np.rint(100 * some)
-        if (hundredths / 100 != some).any() or abs(hundredths).max(initial=0) > 1e15:
-            return 0.0
-    divisor = np.gcd.reduce(hundredths.astype(np.int64))
-    return float(divisor) / 100 if abs(hundredths).max(initial=0) <= most * divisor else 0.0
+def in_steps(values: Floats) -> Steps | None:
+    """The values as multiples of the largest number that divides them all, as they were typed.
+
+    None if they are all zero, or span more digits than a float holds.
+    """
+    if not 1e-7 < (largest := abs(values).max(initial=0)) < 1e15:
+        return None
+    scale = 10 ** (14 - math.floor(math.log10(largest)))  # a float holds it exactly
+    for some in (values[:100], values):  # the first few usually show that there is no step
+        whole = np.rint(some * float(scale))
+        if (whole / float(scale) != some).any():
+            return None
+    divisor = int(np.gcd.reduce(whole.astype(np.int64)))
+    return Steps(whole / divisor, Fraction(divisor, scale))

@@ -20,10 +20,10 @@ from fairopt.maths.numbers import (
     Floats,
     Ints,
     Mask,
-    common_step,
     decimal,
     frozen,
     in_company,
+    in_steps,
     starts,
     sum_of,
 )
@@ -160,7 +160,9 @@ class Linear(Objective):
 
     @cached_property
     def step(self) -> float:
-        return common_step(self.weight)
+        steps = in_steps(self.weight)
+        modest = steps and abs(steps.multiples).max() <= tuning.MOST_STEPS
+        return float(steps.step) if steps and modest else 0.0
 
     def values(self, choices: Ints | Mask | slice = ALL, log_unit: float = 0) -> Floats:
         with np.errstate(over="ignore"):

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from decimal import Decimal, localcontext
 from fractions import Fraction
 from functools import cached_property
@@ -38,6 +38,13 @@ class Tally:
     def only_counts(self) -> bool:
         """Whether it only counts choices, for or against."""
         return self.weight is None or self.integral and abs(self.weight.values).max(initial=0) <= 1
+
+    @cached_property
+    def in_steps(self) -> tuple[Fraction, "Tally"]:
+        """The step of which all weights are multiples, or else 1; and the tally in such steps."""
+        if self.weight is None or self.only_counts or not (steps := self.weight.steps):
+            return Fraction(1), self
+        return steps.step, replace(self, weight=Numbers(steps.multiples))
 
     @property
     def coarse(self) -> bool:

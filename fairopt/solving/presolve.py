@@ -1,15 +1,13 @@
 """What can be read off the rows before any search."""
 
-import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 import numpy as np
 
 from fairopt import tuning
 from fairopt.maths.choices import Choices
-from fairopt.maths.numbers import Ints, Mask, common_step, fraction, marking
+from fairopt.maths.numbers import Ints, Mask, marking
 from fairopt.maths.ranking import Ranking
 from fairopt.rules.rows import Rows
 from fairopt.rules.tally import Pick, Tally
@@ -64,25 +62,19 @@ class Domain:
 
 
 def tightened(rows: Rows, domain: Domain) -> Rows:
-    """The rows with their bounds rounded inward to what whole choices can add up to."""
+    """A limit's rows in whole steps of its weights, such as cents.
+
+    The solver then meets the same numbers in any currency, and the bounds of a plain sum round
+    inward to what whole choices can add up to.
+    """
     if domain.least == domain.most:
         rows = _with_places_known(rows, domain.most)
-    (coefficient, tally), *others = rows.terms
-    if coefficient != 1 or others or rows.link or tally.weight is None:
+    if rows.component != "limits" or rows.link or rows.only_counts:
         return rows
-    if tally.weight.typed is not None and not tally.integral:  # floats may have lost its digits
-        return rows
-    step = fraction(common_step(tally.weight.values))
-    if step in (0, 1):
-        return rows
-
-    def inward(bound: Any, rounded: Any) -> np.ndarray:
-        ends = np.array(bound, object).reshape(-1)
-        return np.array(
-            [b if abs(b) == math.inf else rounded(b / step) * step for b in ends], object
-        )
-
-    return replace(rows, lower=inward(rows.lower, math.ceil), upper=inward(rows.upper, math.floor))
+    terms = [(c * tally.in_steps[0], tally.in_steps[1]) for c, tally in rows.terms]
+    unit = rows.terms[0][1].in_steps[0]
+    lower, upper = (np.array(bound, object) / unit for bound in (rows.lower, rows.upper))
+    return replace(rows, terms=[(c / unit, tally) for c, tally in terms], lower=lower, upper=upper)
 
 
 def _with_places_known(rows: Rows, places: int) -> Rows:

@@ -20,7 +20,7 @@ from generated.reference import Reference
 #   knapsack  dynamic programming, of up to 150 people under one budget
 #   large     `reduce=False`, of up to 300 people
 FAMILIES = "small", "forty", "shrunk", "knapsack", "large"
-ALPHAS = 0, 0, 0, 0.5, 1, 1, 2, 5, 10, 20, 50, math.inf
+ALPHAS = 0, 0, 0, 0.5, 1, 1, 2, 5, 10, 20, 50, 120, math.inf
 LABELS = ["a", "b", "c"], ["north", "NA", "south"], [1, 2, 10], [True, False]
 PARITY_BOUNDS = {
     "tolerance": (0, 0.02, 0.05, 0.08, 0.12, 0.2, 0.3, 0.5),
@@ -151,7 +151,7 @@ class _Draw:
             benefit = (3000 * np.exp(0.45 * ability)).round(2)
             base = random.lognormal(10, 0.6, n).round(2)
         if self.chance(0.15):  # selection does some no good, and harms others
-            benefit = np.where(random.random(n) < 0.15, 0, benefit)
+            benefit = np.where(random.random(n) < self.one_of(0.15, 0.7), 0, benefit)
             benefit = np.where(random.random(n) < 0.2, -np.minimum(base // 4, benefit), benefit)
         return {"benefit": benefit, "base": base}
 

@@ -148,7 +148,7 @@ def _tighter(instance, path, remedy):
         return None if least <= nearer <= most else remedy._replace(value=str(nearer))
     rule, value = instance.keys[path[0]][path[1]], Decimal(remedy.value.rstrip("%"))
     percent = "%" * remedy.value.endswith("%")
-    if path[0] == "parity" or percent or "mean" in rule or "sum" in rule and "per" in rule:
+    if path[0] == "parity" or percent or "mean" in rule:
         step = max(Decimal(1).scaleb(value.adjusted() - 3), Decimal("1e-6"))  # four digits
     else:
         step = Decimal("0.01" if "sum" in rule else 1)

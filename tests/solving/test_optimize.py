@@ -248,8 +248,8 @@ def test_any_linear_objective_and_its_prices():
     by_ratio = frame.assign(ratio=frame.age / frame.cost).sort_values("ratio", ascending=False)
     fits = by_ratio.cost.cumsum() <= most
     assert status == "optimal" and 0 <= weight @ solution.selection - by_ratio.age[fits].sum() < 60
-    (budget,) = program.rules[-1].rows
-    price = solution.prices.duals[budget][0] * math.exp(solution.prices.log_unit)
+    _, (of_a_cent,) = solution.prices.duals.values()
+    price = 100 * of_a_cent * math.exp(solution.prices.log_unit)
     assert price == pytest.approx(by_ratio.ratio[~fits].iloc[0], rel=1e-3)
 
 

@@ -30,11 +30,12 @@ def test_whoever_costs_more_than_is_left_is_blocked():
     "limit, bounds",
     [
         (Limit(where={"site": "a"}, min="30%"), (2, np.inf)),
-        (Limit(mean="grade", min=3.01, max=3.14), (12.1, np.inf)),
-        (Limit(sum="tier", per="site", max=1499), (-np.inf, 1000)),
+        (Limit(mean="grade", min=3.01, max=3.14), (121, np.inf)),
+        (Limit(sum="tier", per="site", max=1499), (-np.inf, 2)),
     ],
 )
 def test_bounds_are_rounded_to_what_whole_people_can_reach(limit, bounds):
+    """They are in steps: tenths of a grade, and tiers of 500."""
     grades, tiers = [2.7, 3.1, 3.3, 2.9, 3.2, 3.0, 2.8, 3.5], [500, 1000] * 4
     frame = people(8).assign(site=list("aaabbbcc"), grade=grades, tier=tiers)
     problem = Problem(frame, select=4, alpha=0, constraints=limit)

@@ -56,3 +56,10 @@ def test_a_gap_that_floats_cannot_prove_gives_the_exact_optimum():
     assert rough.gap > 0 and not rough.exact
     assert (fine.status, fine.gap, fine.exact) == ("optimal", 0, True)
     assert np.array_equal(fine.selection, fairopt.solve(problem, gap=0, reduce=False).selection)
+
+
+def test_dwarfs_who_gain_nothing_need_no_unit_of_their_own():
+    frame, keys = ordinary(0, select=PLACES, alpha=100)
+    frame = frame.assign(benefit=frame.benefit.where(frame.index % 7 == 0, 0))
+    result = fairopt.solve(problem := Problem(frame, **keys))
+    assert result.gain == pytest.approx(fairopt.solve(problem, gap=0).gain, rel=1e-6, abs=0)

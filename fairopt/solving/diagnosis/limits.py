@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from decimal import ROUND_CEILING, Decimal
+from decimal import Decimal
 from fractions import Fraction
 from itertools import compress, islice
 from typing import Any
@@ -96,7 +96,8 @@ class LimitRemedies:
     def _by_bisection(self, bound: Bound, start: Pick) -> str:
         rule, sign, typed = self.rule, bound.sign, getattr(self.rule.limit, bound.end)
         percent = share(typed if bound.label is None else typed[bound.label]) is not None
-        integral = rule.total.integral and not bound.divisor
+        step, in_steps = rule.total.in_steps
+        exact = in_steps.integral and not bound.divisor  # a count, or a sum of whole steps
 
         def text(value: Decimal) -> str:
             return f"{(sign * value * 100).normalize():zf}%" if percent else f"{sign * value:zf}"
@@ -106,12 +107,15 @@ class LimitRemedies:
             return min(Fraction(value), reached(pick)) if pick else None
 
         def reached(pick: Pick) -> Fraction:
+            if exact:
+                sums = np.arange(rule.total.size) if bound.sums is None else bound.sums
+                return step * max(sign * pick.exact(in_steps, sums))
             value = sign * rule.reached(pick, bound)
             # Rounding in the float must not claim more than the selection achieves.
-            return fraction(value + 10 * tuning.FLOAT_NOISE * abs(value) * (not integral))
+            return fraction(value + 10 * tuning.FLOAT_NOISE * abs(value))
 
         def whole(value: Decimal) -> Decimal:
-            return value.to_integral_value(ROUND_CEILING)
+            return as_decimal(math.ceil(Fraction(value) / step) * step)
 
         works = min(reached(start), Fraction(sign > 0)) if percent else reached(start)
-        return text(least(reach, sign * bound.value, works, whole if integral else PRINTED.plus))
+        return text(least(reach, sign * bound.value, works, whole if exact else PRINTED.plus))

@@ -243,7 +243,7 @@ class CoreSearch:
         self.tolerance = self.scaled.tolerance(selection)
 
     def _report(self, bound: float) -> None:
-        if self.scaled.cap_is_harmless(self.origin):
+        if math.isfinite(bound) and self.scaled.cap_is_harmless(self.origin):
             rise = (bound + tuning.CORE_BLUR) * self.scaled.in_monitor_units
             self.sub.monitor.bound_by(rise, above=self.origin.view)
 

@@ -6,6 +6,7 @@ any other selection then loses at least as much against ours without the cap as 
 
 import math
 import sys
+from typing import Any
 
 import numpy as np
 
@@ -14,25 +15,31 @@ from fairopt.maths.numbers import Floats, Ints, Mask
 from fairopt.solving.subproblem import Subproblem
 
 
+def _steady(values: Any) -> Any:
+    """Rounded to `VALUE_BITS` by Veltkamp's splitting, so that they are the same in any unit."""
+    spread = values * (2.0 ** (53 - tuning.VALUE_BITS) + 1)
+    return spread - (spread - values)
+
+
 class ScaledValues:
     """`log_unit` is that of a value near the largest that a selection must go without."""
 
     def __init__(self, sub: Subproblem, choices: Ints) -> None:
-        self._objective, self._gap, self._choices = sub.objective, sub.gap, choices
+        self._objective, self._choices = sub.objective, choices
+        self._gap = min(sub.gap, tuning.PENALTY)  # so that every tolerance is finite
         self._log_size, self._sign = sub.objective.log_size[choices], sub.objective.sign[choices]
         self._least_unit = -math.inf  # once the unit has had to rise it stays up, or it could cycle
-        self._rescale(self._log_size.max() if self._sign.any() else 0.0)
+        self._rescale(self._log_size.max() if self._sign.any() else sub.objective.log_unit)
         self.follow(sub.greedy[choices])
 
     def _rescale(self, log_unit: float) -> None:
         self.log_unit = log_unit
         capped = np.minimum(self._log_size - log_unit, math.log(tuning.VALUE_CAP))
-        self.values = self._sign * np.exp(capped)
+        self.values = _steady(self._sign * np.exp(capped))
 
     def of(self, choices: Ints) -> Floats:
-        return self._objective.values(choices, self.log_unit).clip(
-            -tuning.VALUE_CAP, tuning.VALUE_CAP
-        )
+        values = self._objective.values(choices, self.log_unit)
+        return _steady(values.clip(-tuning.VALUE_CAP, tuning.VALUE_CAP))
 
     def _largest_missed(self, x: Floats | Mask) -> float:
         return self._log_size[(x > 0.5) != (self._sign > 0)].max(initial=-math.inf)
@@ -67,16 +74,14 @@ class ScaledValues:
             return 0.0
         modest = abs(self.values[selection[self._choices]].clip(-tuning.GIANT, tuning.GIANT).sum())
         gain = np.fmin(modest, abs(self._objective.gain(selection, self.log_unit)))
-        return max(self._gap * gain - 2 * tuning.CORE_BLUR, tuning.CORE_BLUR)
+        return max(self._gap * _steady(gain) - 2 * tuning.CORE_BLUR, tuning.CORE_BLUR)
 
     @property
     def step(self) -> float:
         """Just under the least by which two gains can differ, where values are whole numbers."""
-        return (
-            self._objective.step * math.exp(-self.log_unit) * (1 - tuning.STEP_MARGIN)
-            if self._objective.step
-            else 0.0
-        )
+        if not self._objective.step:
+            return 0.0
+        return _steady(self._objective.step * math.exp(-self.log_unit)) * (1 - tuning.STEP_MARGIN)
 
     def gap(self, selection: Mask, shortfall: float) -> float:
         """A shortfall in this unit, as a share of the selection's gain."""

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fairopt.maths.choices import Utilities
-from fairopt.maths.numbers import Floats, Ints, Mask, common_step
+from fairopt.maths.numbers import Floats, Ints, Mask, in_steps
 from fairopt.solving.reduction.sets import Sets
 
 
@@ -26,10 +26,8 @@ class Ladder(NamedTuple):
     @classmethod
     def of(cls, utilities: Utilities, choices: Ints) -> "Ladder":
         base, benefit = utilities.base[choices], utilities.benefit[choices]
-        if common_step(np.concatenate([base, benefit]), most=1e12):
-            ends = np.rint(100 * np.array([base, base])) + np.rint(
-                100 * np.array([0 * base, benefit])
-            )
+        if steps := in_steps(np.concatenate([base, benefit])):
+            ends = steps.multiples.reshape(2, -1).cumsum(axis=0)
         else:
             ends = np.array([utilities.ends(choice) for choice in choices.tolist()], object).T
         distinct, rung = np.unique(ends.ravel(), return_inverse=True)
