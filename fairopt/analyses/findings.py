@@ -113,7 +113,7 @@ class Examination:
     def unproven(self, saved: dict[str, Any], solved_again: bool) -> None:
         """Note that nothing shows a decision to be wrong, and nothing that it is the right one."""
         if not solved_again:
-            why = "solving again ran out of time; a longer time limit would settle it"
+            why = "solving again stopped before a proof; a longer time limit may settle it"
         elif saved["status"] == "stopped":
             why = "it was stopped, and is not the optimum; decide again without a time limit"
         else:

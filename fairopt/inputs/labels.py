@@ -19,12 +19,12 @@ def respelled(texts: Iterable[str]) -> pd.Series:
 
     A comma before just three digits may part thousands, so it stays.
     """
-    text = pd.Series(texts, dtype="str").str.replace(
-        r"^(-?\d+),(\d\d?|\d{4,})$", r"\1.\2", regex=True
-    )
-    text = text.str.replace(r"^(-?\d+)\.0+$|^(-?\d+\.\d*[1-9])0+$", r"\1\2", regex=True)
-    text = text.replace("-0", "0")
-    return text.mask(text.str.lower().isin(["true", "false"]), text.str.capitalize())
+    text = pd.Series(texts, dtype="str")
+    varies = text.str.fullmatch(r"(?i:true|false)|-0|-?\d+(\.\d*0|,\d\d?|,\d{4,})").to_numpy()
+    plain = text[varies].str.capitalize().str.replace(",", ".")
+    plain = plain.str.replace(r"\.0*$|(\.\d*[1-9])0+$", r"\1", regex=True).replace("-0", "0")
+    text[varies] = plain.array
+    return text
 
 
 @dataclass(frozen=True, eq=False)

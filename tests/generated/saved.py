@@ -2,6 +2,7 @@
 
 import copy
 import json
+import re
 from contextlib import suppress
 
 import fairopt
@@ -9,6 +10,7 @@ from fairopt import InfeasibleError, InputError
 from generated.case import SECONDS, outcome
 from generated.reference import Reference
 
+OUT_OF_TIME = re.compile("ran out of time|a longer time limit")
 WIDE_GAP = 0.5
 ODD_VALUES = (
     None,
@@ -45,7 +47,7 @@ def verdict_on(problem, saved):
 
 def assert_verified(problem, saved):
     verification = fairopt.verify(problem, saved, time_limit=4 * SECONDS)
-    assert verification.verified or "ran out of time" in verification.verdict, verification.verdict
+    assert verification.verified or OUT_OF_TIME.search(verification.verdict), verification.verdict
     assert verification.status != "wrong", verification.verdict
 
 
