@@ -8,7 +8,7 @@ from typing import Any
 from fairopt.analyses.price import price_of
 from fairopt.analyses.refill import Refill
 from fairopt.analyses.rounds import could_be_optimal
-from fairopt.analyses.sameness import ROUNDING, same
+from fairopt.analyses.sameness import ROUNDING, same, same_texts
 from fairopt.errors import OutOfTime
 from fairopt.files.saved import saved_selection
 from fairopt.inputs.table import HIDDEN_ROWS
@@ -67,7 +67,8 @@ def gap_agrees(proven: float, requested: float, saved: dict[str, Any]) -> bool |
     most = requested if saved["status"] == "optimal" else math.inf
     if not (isinstance(gap, int | float) and 0 <= gap <= most):
         return False
-    return gap >= proven - GAP or None
+    # Before format 3, a gap left out what floats cannot see, and the search took another course.
+    return gap >= proven * (1 - GAP) - (GAP if saved.get("format") in (1, 2) else 0) or None
 
 
 def _ties_agree(best: Result, saved: dict[str, Any]) -> bool | None:
@@ -133,4 +134,4 @@ def _notes_agree(ours: list[str], theirs: Any) -> bool | None:
     mine, yours = (
         [n for n in notes if not str(n).endswith(HIDDEN_ROWS)] for notes in (ours, theirs)
     )
-    return same(ours, theirs) or (None if same(mine, yours) else False)
+    return same_texts(ours, theirs) or (None if same_texts(mine, yours) else False)

@@ -15,7 +15,7 @@ from fairopt.analyses.lottery import Lottery, alike, lottery
 from fairopt.analyses.rounds import could_be_optimal, modest_gain
 from fairopt.analyses.sameness import same
 from fairopt.errors import InputError, OutOfTime, some
-from fairopt.files.saved import Saved, as_read_in, read_json
+from fairopt.files.saved import Saved, as_read_in, read_json, saved_selection
 from fairopt.files.saved_lottery import as_lottery
 from fairopt.maths.choices import Choices, Utilities
 from fairopt.maths.numbers import Floats
@@ -38,11 +38,15 @@ class LotteryReplay(Examination):
         if not self.verification:
             return
         if drawn:
-            again = draw(problem, saved, drawn.get("draw_seed", "")).to_dict()
-            self.figures("the draw", _alike(again, drawn, but=("lottery",)), drawn)
+            again = draw(problem, saved, drawn.get("draw_seed", ""))
+            agree = _alike(again.to_dict(), drawn, but=("lottery",))
+            if agree["selected"] and agree.get("offers"):  # two offers may be spelled nearly alike
+                agree["offers"] = np.array_equal(saved_selection(problem, drawn), again.selection)
+            self.figures("the draw", agree, drawn)
+            self.note("the drawn list meets the rules", not again.broken, "; ".join(again.broken))
             self.caveat(
                 f"it takes it as given that the lottery {fingerprint(saved)} was fixed before "
-                f"the seed {again['draw_seed']!r} was known"
+                f"the seed {again.draw_seed!r} was known"
             )
         ours = None
         with suppress(OutOfTime):
@@ -60,6 +64,9 @@ class LotteryReplay(Examination):
         self.differences("same settings", differing_keys(settings_of(problem), saved["settings"]))
         weights = np.array([entry["chance"] for entry in saved["lists"]], float)
         self.note("the chances add up to 1", bool(abs(weights.sum() - 1) < 1e-9))
+        always = list(saved["on_every_list"])
+        named = ([*always, *entry["others"]] for entry in saved["lists"])
+        self.note("no id repeated", all(len(set(ids)) == len(ids) for ids in named))
         lists = [selection(problem, outcomes(saved, number)) for number in range(len(weights))]
         broken = sorted(set(filter(None, map(problem.program.broken_rule, lists))))
         self.note(

@@ -25,8 +25,8 @@ def same(ours: Any, theirs: Any, doubt: Mapping[str, float] = {}, within: float 
         )
     if isinstance(ours, list) and isinstance(theirs, list) and ours != theirs:
         if all(isinstance(item, str) for item in ours + theirs):
-            ours, theirs = sorted(ours), sorted(theirs)
-        elif ours and all(isinstance(row, dict) for row in ours + theirs):
+            return sorted(ours) == sorted(theirs)  # ids, which have one spelling
+        if ours and all(isinstance(row, dict) for row in ours + theirs):
             ours, theirs = (_by_label(rows, list(ours[0])) for rows in (ours, theirs))
         return len(ours) == len(theirs) and all(same(*pair, doubt) for pair in zip(ours, theirs))
     if isinstance(ours, float) and isinstance(theirs, int | float):
@@ -34,6 +34,11 @@ def same(ours: Any, theirs: Any, doubt: Mapping[str, float] = {}, within: float 
     if ours == theirs or not all(isinstance(value, str | int | float) for value in (ours, theirs)):
         return ours == theirs
     return _words(ours) == _words(theirs)
+
+
+def same_texts(ours: list[str], theirs: list[Any]) -> bool:
+    """For sentences, which may name labels."""
+    return len(ours) == len(theirs) and all(map(same, ours, theirs))
 
 
 def _by_label(rows: list[dict], columns: list[str]) -> list[dict]:

@@ -156,7 +156,9 @@ class Replay(Examination):
         ].tolist()
         first = self._best(problem, GAP, self.limits.seconds_left)
         after = first and next_round(problem, first.selected, withdrawn)
-        again = after and self._best(after, GAP, self.limits.seconds_left)
+        again = self._best(after, GAP, self.limits.seconds_left) if after else None
+        for solved in filter(None, (first, again)):
+            self._note_other_tickets(solved)
         proven = first and again and first.status == again.status == "optimal"
         if not (proven and again and set(again.selected.astype(str)) == set(saved["selected"])):
             why = "it is a refill of format 1, which keeps no earlier rounds"
@@ -182,7 +184,7 @@ class Replay(Examination):
         if saved["status"] != "optimal":
             self.caveat(f"it was saved with the status {saved['status']}")
         gap = GAP if saved["requested_gap"] is None else saved["requested_gap"]
-        if gap > GAP:
+        if gap != GAP:
             self.caveat(f"it was solved to a gap of {gap:g} in place of {GAP:g}")
         best = self._best(problem, gap, self.seconds_for(saved))
         proven = best is not None and best.status == "optimal"

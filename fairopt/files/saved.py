@@ -13,7 +13,6 @@ from fairopt.errors import InputError
 from fairopt.files.disk import read_text
 from fairopt.files.grid import MOST_BYTES
 from fairopt.files.tables import read_table
-from fairopt.inputs.labels import Labels, respelled
 from fairopt.maths.numbers import Mask
 from fairopt.problem.problem import Problem
 from fairopt.problem.record import FORMAT
@@ -139,15 +138,7 @@ def saved_selection(problem: Problem, saved: dict[str, Any]) -> Mask:
         raise InputError(
             "the saved result must give one offer to each of the selected, and no other"
         )
-    return problem.selection(roster.locate_offers(_as_spelled_here(roster.offers, offers)))
-
-
-def _as_spelled_here(known: Labels, offers: dict[str, Any]) -> dict[str, str]:
-    """The same offer may be 1.5 in one type of file, and 1,5 in another."""
-    saved = list(set(map(str, offers.values())) - set(known.text))
-    here = dict(zip(respelled(known.text), known.text))
-    names = {name: here.get(plain, name) for name, plain in zip(saved, respelled(saved))}
-    return {i: names.get(str(offer), str(offer)) for i, offer in offers.items()}
+    return problem.selection(roster.locate_offers({i: str(offers[i]) for i in ids}))
 
 
 def read_ids(source: os.PathLike, header: Any, offer: Any = None) -> list[str] | pd.Series:

@@ -9,7 +9,7 @@ import pandas as pd
 
 from fairopt.errors import Faults, InputError, nearest, some
 from fairopt.inputs.formulas import Formula
-from fairopt.inputs.labels import Labels
+from fairopt.inputs.labels import Labels, respelled
 from fairopt.inputs.spec import LARGEST, several
 from fairopt.inputs.table import Table
 from fairopt.inputs.tickets import TieLottery
@@ -244,8 +244,13 @@ class Roster:
         )
         code = np.full(len(self.ids), -2)
         code[people := self.locate(ids)] = -1
+        known = (
+            self.offers.text
+        )  # the same offer may be 1.5 in one type of file, and 1,5 in another
+        here = dict(zip(respelled(known), known)) | dict(zip(known, known))
         for offer in wanted.dropna().unique():
-            code[people[wanted == offer]] = named(self.offers, [offer]).argmax()
+            name = here.get(str(offer)) or here.get(respelled([str(offer)])[0], offer)
+            code[people[wanted == offer]] = named(self.offers, [name]).argmax()
         code = code[self.choices.person]
         choices = np.flatnonzero((code == -1) | (code == self.offers.codes))
         if len(lacking := np.setdiff1d(people, self.choices.person[choices])):

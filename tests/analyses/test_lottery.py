@@ -247,3 +247,19 @@ def test_small_chances_cannot_be_taken_away(alpha):
     problem = fairopt.Problem(frame, benefit=1, base=0, select=2, alpha=alpha, constraints=rule)
     forged = replace(fairopt.lottery(problem), mixture=Mixture([np.array([0, 2])], np.ones(1)))
     assert fairopt.verify(problem, forged).status == "wrong"
+
+
+def test_a_winner_cannot_give_way_to_a_like_id():
+    frame = pd.DataFrame({"id": ["1.1", "1.10"], "benefit": [2, 1]})
+    problem = fairopt.Problem(frame, select=1, alpha=0)
+    saved = fairopt.lottery(problem).draw(1).to_dict()
+    assert fairopt.verify(problem, saved | {"selected": ["1.10"]}).status == "wrong"
+
+
+def test_no_list_can_contradict_what_is_on_every_list():
+    frame = pd.DataFrame({"id": "a", "award": ["half", "full"], "benefit": [2, 1]})
+    problem = fairopt.Problem(frame, offer="award", select=1, alpha=0)
+    saved = fairopt.lottery(problem).to_dict()
+    saved["lists"][0]["others"], saved["on_every_list"] = saved["on_every_list"], {"a": "full"}
+    saved["fingerprint"] = fingerprint(saved)
+    assert fairopt.verify(problem, saved).failures == ["no id repeated: no"]

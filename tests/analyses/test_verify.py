@@ -284,3 +284,23 @@ def test_labels_that_another_file_spells_otherwise(format, status):
     saved = fairopt.solve(as_read_in(problem, format)).to_dict() | {"format": format}
     typed = problem.replace(candidates=frame.assign(group=[1.5, 1.5, 10, 2]))
     assert fairopt.verify(typed, saved).status == status
+
+
+def test_a_refill_of_format_1_does_not_hide_whose_tickets_it_used():
+    problem = fairopt.load(ROOT / "tests" / "stored" / "unnamed.yaml")
+    kept = json.loads((ROOT / "tests" / "stored" / "unnamed-1.json").read_text())
+    pinned = as_read_in(problem, 1).replace(seed=0, include=kept["selected"])
+    forged = {key: value for key, value in fairopt.solve(pinned).to_dict().items() if key in kept}
+    forged |= {"format": 1, "overrides": ["include", "exclude"]}
+    assert "as an earlier format drew them" in fairopt.verify(problem, forged).verdict
+
+
+def test_a_finer_gap_is_named_too(talk):
+    assert "a gap of 0 in place" in fairopt.verify(talk, fairopt.solve(talk, gap=0)).verdict
+
+
+def test_a_refill_verifies_where_its_offers_are_spelled_otherwise():
+    frame = pd.DataFrame({"id": list("aabbcc"), "o": [0.5, 1.5] * 3, "benefit": range(6)})
+    problem = fairopt.Problem(frame, offer="o", select=2, alpha=0)
+    saved = fairopt.refill(problem, fairopt.solve(problem), "c").to_dict()
+    assert fairopt.verify(problem.replace(candidates=frame.assign(o=["0,5", "1,5"] * 3)), saved)
