@@ -74,7 +74,7 @@ def show(value: Any) -> str:
 
 def number(value: Any) -> int | float | Decimal | Fraction:
     """A finite number, as a float only where that loses nothing of what was typed."""
-    if isinstance(value, str) and re.fullmatch(r"\d{1,40}/[1-9]\d{0,40}", value, re.ASCII):
+    if isinstance(value, str) and re.fullmatch(r"-?\d{1,40}/[1-9]\d{0,40}", value, re.ASCII):
         value = Fraction(value)
     elif isinstance(value, str) and NUMBER.fullmatch(text := value.strip().replace("_", "")):
         value = Decimal(text)

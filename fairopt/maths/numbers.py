@@ -9,6 +9,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 # NumPy's stubs lose track of dtypes through bincount and the like, so these two only inform.
@@ -64,13 +66,31 @@ class Numbers:
         return Numbers(np.where(inside, self.values, 0), typed)
 
     @cached_property
+    def lost_digits(self) -> Ints | None:
+        """A code a row that parts numbers which share a float; None if every float is exact."""
+        if self.typed is None:
+            return None
+        text = pa.array(self.typed.astype("str"))
+        odd = np.flatnonzero(np.asarray(pc.not_equal(text, pa.array(self.values).cast(text.type))))
+        pairs = list(zip(text.take(odd).to_pylist(), self.values[odd].tolist()))
+        loss = {(typed, kept): fraction(typed) - fraction(kept) for typed, kept in set(pairs)}
+        lost = pd.Series([loss[pair] for pair in pairs], odd, object)
+        if not (lost := lost[lost != 0]).size:
+            return None
+        codes = np.zeros(len(self.values), np.intp)
+        codes[lost.index] = 1 + pd.factorize(lost, sort=True)[0]
+        return codes
+
+    @cached_property
     def steps(self) -> Steps | None:
-        return in_steps(self.values) if self.typed is None else None
+        steps = in_steps(self.values)
+        return steps if steps and self.lost_digits is None else None
 
     @cached_property
     def integral(self) -> bool:
         """Whether these are integers so small that floats add them exactly."""
-        return bool((self.values == np.rint(self.values)).all() and abs(self.values).sum() < 1e13)
+        whole = (self.values == np.rint(self.values)).all() and abs(self.values).sum() < 1e13
+        return bool(whole and self.lost_digits is None)
 
 
 def sum_of(values: Floats) -> float:
@@ -138,12 +158,13 @@ def in_steps(values: Floats) -> Steps | None:
 
     None if they are all zero, or span more digits than a float holds.
     """
-    if not 1e-7 < (largest := abs(values).max(initial=0)) < 1e15:
+    if not 0 < (largest := abs(values).max(initial=0)) < 1e37:
         return None
-    scale = 10 ** (14 - math.floor(math.log10(largest)))  # a float holds it exactly
+    places = min(14 - math.floor(math.log10(largest)), 22)  # a float holds 10 ** 22 exactly
+    up, down = 10 ** max(places, 0), 10 ** max(-places, 0)
     for some in (values[:100], values):  # the first few usually show that there is no step
-        whole = np.rint(some * float(scale))
-        if (whole / float(scale) != some).any():
+        whole = np.rint(some * float(up) / float(down))
+        if (whole * float(down) / float(up) != some).any():
             return None
     divisor = int(np.gcd.reduce(whole.astype(np.int64)))
-    return Steps(whole / divisor, Fraction(divisor, scale))
+    return Steps(whole / divisor, Fraction(divisor * down, up))

@@ -150,7 +150,8 @@ class Rows:
         (value, noise), (lower, upper) = self.activity(pick), self.bounds
         after = value[row] + taken - freed
         doubt = 0 if self.integral else 2 * noise[row] + 1e-14 * (abs(taken) + abs(freed))
-        risky = (taken != freed) & (np.minimum(after - lower[row], upper[row] - after) < doubt)
+        changed = (taken != freed) | any(tally.lossy for _, tally in self.terms)
+        risky = changed & (np.minimum(after - lower[row], upper[row] - after) < doubt)
         return np.bincount(swap, risky, len(leaving)) == 0
 
     def broken(self, *picks: Pick, unknowns: Pick | None = None) -> Ints:

@@ -34,6 +34,11 @@ class Tally:
     def integral(self) -> bool:
         return self.weight is None or self.weight.integral
 
+    @property
+    def lossy(self) -> bool:
+        """Whether some weight has more digits than its float."""
+        return self.weight is not None and self.weight.lost_digits is not None
+
     @cached_property
     def only_counts(self) -> bool:
         """Whether it only counts choices, for or against."""
@@ -125,6 +130,8 @@ def cells(tallies: Iterable[Tally], choices: Ints) -> Ints:
                 weight = tally.weight.values[choices]
                 signs = (weight + 1).astype(np.intp) if tally.only_counts else None
                 codes.append(np.unique_inverse(weight)[1] if signs is None else signs)
+                if tally.weight.lost_digits is not None:
+                    codes.append(tally.weight.lost_digits[choices])
         for code in codes:
             cell = crossed(cell, code)
     return cell
@@ -133,7 +140,10 @@ def cells(tallies: Iterable[Tally], choices: Ints) -> Ints:
 def _kinds(tally: Tally, entry: Ints, position: Ints, choices: int) -> Ints:
     """A number a choice, shared by those with the same entries in a tally."""
     entries = defaultdict(list)
-    for i, *what in zip(*(a.tolist() for a in (position, tally.part[entry], tally.weights(entry)))):
+    columns = [position, tally.part[entry], tally.weights(entry)]
+    if tally.weight is not None and tally.weight.lost_digits is not None:
+        columns.append(tally.weight.lost_digits[entry])
+    for i, *what in zip(*(column.tolist() for column in columns)):
         entries[i].append(tuple(what))
     kinds: dict[tuple, int] = {}
     code = np.zeros(choices, np.intp)

@@ -1,5 +1,8 @@
 """Constraints as Python functions."""
 
+from fractions import Fraction
+
+import pandas as pd
 import pytest
 from support import people
 
@@ -46,3 +49,13 @@ def test_an_impossible_rule_over_nobody():
 def test_a_bad_function_is_an_input_error(function, message):
     with pytest.raises(InputError, match=rf"constraints\[0\].*{message}"):
         solve_with(function)
+
+
+def test_a_coefficient_may_be_a_fraction():
+    def rule(x, _):
+        return Fraction(2, 3) * x[0] + Fraction(2, 3) * x[1] <= 1
+
+    problem = fairopt.Problem(
+        pd.DataFrame({"benefit": [4, 3, 2]}), select=2, alpha=0, constraints=rule
+    )
+    assert list(fairopt.solve(problem).selected) == [0, 2]

@@ -61,3 +61,11 @@ def test_the_monitor_keeps_the_best_valid_offer_and_only_global_bounds():
     with monitor.local_search():
         monitor.bound_by(0.6)
     assert monitor.bound == pytest.approx(0.75)
+
+
+@pytest.mark.parametrize("unit", ["e-12", "e-2", ".000000000000000", "e20"])
+def test_the_solver_meets_the_same_row_in_any_unit(unit):
+    frame = pd.DataFrame({"benefit": 1, "cost": [f"{cost}{unit}" for cost in (15, 40, 125)]})
+    problem = Problem(frame, select={}, alpha=0, constraints=Limit(sum="cost", max=f"57{unit}"))
+    rows = tightened(problem.rules[-1].rows[0], subproblem(problem).domain)
+    assert rows.entries(np.arange(3))[2].tolist() == [3, 8, 25] and rows.bounds[1] == [11]

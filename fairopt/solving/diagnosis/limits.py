@@ -97,7 +97,9 @@ class LimitRemedies:
         rule, sign, typed = self.rule, bound.sign, getattr(self.rule.limit, bound.end)
         percent = share(typed if bound.label is None else typed[bound.label]) is not None
         step, in_steps = rule.total.in_steps
-        exact = in_steps.integral and not bound.divisor  # a count, or a sum of whole steps
+        exact = (
+            in_steps.integral or in_steps is not rule.total
+        ) and not bound.divisor  # whole steps
 
         def text(value: Decimal) -> str:
             return f"{(sign * value * 100).normalize():zf}%" if percent else f"{sign * value:zf}"

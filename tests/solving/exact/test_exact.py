@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 from support import selections, subproblem
 
+import fairopt
 from fairopt import Limit, Problem
 from fairopt.formulation.formulate import Columns
 from fairopt.solving.exact.digits import spell_out
@@ -72,3 +73,14 @@ def test_refinement_sees_the_sixteenth_digit(alpha, extra, winners):
     problem = knapsack([1, 1 + extra, 2], [1, 1, 2], 2, alpha, base=[1, 2, 1])
     settled = Refinement(model_of(problem), problem.ranking).settle()
     assert np.flatnonzero(settled.x).tolist() == winners
+
+
+@pytest.mark.parametrize("costs", [["1.0000000000000001", "1", "3"], [2**53 + 1, 2**53, 2**54]])
+def test_digits_that_a_float_loses_still_count(costs):
+    frame = pd.DataFrame({"benefit": 1, "cost": costs})
+    budget = Limit(sum="cost", max=costs[1])
+    for seed in range(4):
+        problem = Problem(frame, select=1, alpha=0, seed=seed, constraints=budget)
+        result = fairopt.solve(problem)
+        assert list(result.selected) == [1] and result.ties.empty
+        assert fairopt.lottery(problem).chances.tolist() == [0, 1, 0]
