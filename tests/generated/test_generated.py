@@ -6,6 +6,7 @@ import pytest
 
 from generated.examine import WAITING, examine, examine_all, keys_in_the_schema, never_reached
 from generated.instances import FAMILIES
+from generated.lists import the_list_is_the_best
 
 QUICK = 280
 
@@ -15,6 +16,12 @@ def test_generated_instances():
     failures = [failure for outcome in outcomes for failure in outcome.failures]
     assert not failures, "\n".join(failures)
     assert never_reached(sum((outcome.seen for outcome in outcomes), Counter())) == []
+
+
+def test_more_lists_that_must_be_exact():
+    """A margin that is lost shows in only about one of these in fifty."""
+    for seed in range(QUICK + FAMILIES.index("forty"), QUICK + 600, len(FAMILIES)):
+        assert examine(seed, [the_list_is_the_best]).failures == []
 
 
 def test_the_keys_of_rules_are_among_those_to_draw():
