@@ -12,7 +12,7 @@ import pandas as pd
 
 from fairopt.analyses.causes import Cause, Causes, gap_for
 from fairopt.analyses.price import Change
-from fairopt.analyses.reasons import ineligible, sentence
+from fairopt.analyses.reasons import sentence
 from fairopt.analyses.rounds import Kept, in_force
 from fairopt.errors import InfeasibleError, some
 from fairopt.maths.numbers import EXACT
@@ -56,7 +56,8 @@ class Explanation(Summary):
     def reason(self) -> str:
         """The sentence for the applicant, as in `reasons`."""
         if self.person is None:
-            return ineligible(self.result.problem.roster.ineligible[self.id])
+            problem = self.result.problem
+            return problem.roster.why_ineligible(problem.table.words)[self.id]
         return sentence(self.result, self.person, self.cause)
 
     @property
@@ -174,9 +175,9 @@ def explain(problem: Problem | Result, id: Any, keep: Kept | None = None) -> Exp
         return Explanation(result, id, None, Cause(False, "ineligible"))
     selected, reversal = bool(result.mask[person]), None
     with suppress(InfeasibleError):
-        reversal = optimum(
-            _pinned(problem, person, not selected), gap=gap_for(result), explain=False
-        )
+        if not problem.promised[person]:
+            other = _pinned(problem, person, not selected)
+            reversal = optimum(other, gap=gap_for(result), explain=False)
     tied = person in problem.free and reversal is not None and _is_as_good(result, reversal)
     return Explanation(result, id, person, Causes(result).of(person, tied), reversal)
 

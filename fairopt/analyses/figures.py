@@ -11,7 +11,7 @@ from fairopt.analyses.rounds import could_be_optimal
 from fairopt.analyses.sameness import ROUNDING, same, same_texts
 from fairopt.errors import OutOfTime
 from fairopt.files.saved import saved_selection
-from fairopt.inputs.table import HIDDEN_ROWS
+from fairopt.inputs.table import HIDDEN_ROWS, LAYOUT_NOTES
 from fairopt.inputs.where import range_text
 from fairopt.maths.rates import RATES
 from fairopt.problem.record import DECISION
@@ -128,10 +128,15 @@ def _doubt(result: Result, gap: float = 0) -> dict[str, float]:
 
 
 def _notes_agree(ours: list[str], theirs: Any) -> bool | None:
-    """Hidden rows belong to one file, and the same table may be saved without hiding any."""
+    """Hidden rows belong to one file, and the same table may be saved without hiding any.
+
+    So do titles and the like, which the saved result need not mention.
+    """
     if not isinstance(theirs, list):
         return False
+    ours = [note for note in ours if note in theirs or not note.endswith(LAYOUT_NOTES)]
     mine, yours = (
-        [n for n in notes if not str(n).endswith(HIDDEN_ROWS)] for notes in (ours, theirs)
+        [n for n in notes if not str(n).endswith((HIDDEN_ROWS, *LAYOUT_NOTES))]
+        for notes in (ours, theirs)
     )
     return same_texts(ours, theirs) or (None if same_texts(mine, yours) else False)

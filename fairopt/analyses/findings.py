@@ -1,5 +1,6 @@
 """What a verification finds, and its verdict."""
 
+import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -7,7 +8,9 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from fairopt.errors import some
-from fairopt.inputs.labels import Labels, respelled
+from fairopt.inputs.labels import Labels
+from fairopt.inputs.spellings import respelled
+from fairopt.inputs.table import MERGED, SURVEY_ROWS
 from fairopt.problem.problem import Problem
 from fairopt.problem.record import as_keys, inputs_hash
 from fairopt.rules.custom import CustomRule
@@ -101,6 +104,15 @@ class Examination:
             return self.note("same inputs", None, f"{detail}, {doubt}")
         return self.note("same inputs", same, detail)
 
+    def was_read_otherwise(self, problem: Problem, saved: dict[str, Any]) -> bool:
+        """Whether an earlier release may have read other data from the same files."""
+        cause = problem.table.before_format_3 and _once_misread(problem)
+        if not cause or inputs_hash(problem) == saved["inputs_sha256"]:
+            return False
+        advice = "to settle it, decide again and compare the lists"
+        self.note("same inputs", None, f"the release that made it misread {cause}; {advice}")
+        return True
+
     def python_rules(self, problem: Problem) -> None:
         if any(isinstance(rule, CustomRule) for rule in problem.rules):
             self.caveat("rules in Python are saved, and so compared, by name only")
@@ -143,16 +155,47 @@ def _has_several_spellings(problem: Problem) -> bool:
     return any(text.str.fullmatch(r"True|False|-?[\d.]+").any() for text in labels)
 
 
+def _once_misread(problem: Problem) -> str | None:
+    table = problem.roster.table
+    if table.respelled:
+        return (
+            f"the labels in {some(sorted(map(str, table.respelled)))}, which have several spellings"
+        )
+    if any(note.endswith((MERGED, SURVEY_ROWS)) for note in table.notes):
+        return "merged cells, and the further header rows of a survey"
+    if any(re.search(r"[#%]|\b(and|or)\b", formula) for formula in problem.columns.values()):
+        return "comments, percentages, and the values of `and` and `or` in formulas"
+    return None
+
+
 def settings_of(problem: Problem) -> dict[str, Any]:
     return plain(as_keys(problem.settings))
 
 
 def differing_keys(one: dict[str, Any], other: dict[str, Any]) -> set[str]:
-    """But for `decimal`, which belongs to one file: the hash covers the numbers that it gave."""
+    """But for `words`, which decide nothing, and the keys that belong to one file.
+
+    The hash covers the numbers and the dates that those gave.
+    """
 
     def value(settings: dict[str, Any], key: str) -> Any:
-        ids = settings.get(key)
-        return set(map(str, ids)) if key in PINS and isinstance(ids, list) else ids
+        given = settings.get(key)
+        if key in PINS and isinstance(given, list):
+            return set(map(str, given))
+        return _in_one_form(given, key == "quotas")
 
-    keys = (one.keys() | other.keys()) - {"decimal"}
+    keys = (one.keys() | other.keys()) - {"decimal", "dates", "words"}
     return {key for key in keys if value(one, key) != value(other, key)}
+
+
+def _in_one_form(value: Any, from_a_table: bool) -> Any:
+    """`is` changes no match, and each type of file spells the labels of quotas in its own way."""
+    if isinstance(value, list):
+        return [_in_one_form(item, from_a_table) for item in value]
+    if not isinstance(value, dict):
+        return value
+    if value.keys() == {"is"} and isinstance(value["is"], list):
+        return value["is"]
+    keys = respelled(list(value)) if from_a_table else list(value)
+    items = [_in_one_form(item, from_a_table) for item in value.values()]
+    return dict(zip(keys, items)) if len(set(keys)) == len(value) else value

@@ -270,9 +270,8 @@ def _in_order_of_ids(problem: Problem) -> tuple[Problem, Ints]:
     roster = problem.roster
     if roster.table.before_format_3 or any(isinstance(r, CustomRule) for r in problem.rules):
         return problem, np.arange(len(problem.choices))
-    place = np.argsort(problem.lottery.names.astype(str).argsort())[roster.owner]
-    rows = np.lexsort((roster.offer_of_row.codes if roster.offer_of_row else place, place))
-    ordered = problem.replace(candidates=roster.source.take(rows))
+    source, rows = roster.in_order(np.argsort(problem.lottery.names.astype(str).argsort()))
+    ordered = problem.replace(candidates=source)
     return ordered, pd.Index(roster.rows).get_indexer(rows[ordered.roster.rows])
 
 

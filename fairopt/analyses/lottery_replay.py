@@ -33,6 +33,8 @@ BESIDE_THE_BEST_LIST = "share_gained", "share_lost_by_a_draw"
 class LotteryReplay(Examination):
     def run(self, problem: Problem, saved: dict[str, Any], drawn: dict[str, Any] | None) -> None:
         problem = as_read_in(problem, saved["format"])
+        if self.was_read_otherwise(problem, saved):
+            return
         mixture = self.valid(problem, saved)
         self.python_rules(problem)
         if not self.verification:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from fairopt.inputs.dates import date_of
 from fairopt.maths.numbers import Numbers
 from fairopt.problem.problem import Problem
 from fairopt.problem.record import record
@@ -32,12 +33,21 @@ class Overview(Summary):
         rows = {
             name.partition(" ")[2]: np.quantile(column.values, [0, 0.5, 1])
             for name, column in self.problem.table.used.items()
-            if isinstance(column, Numbers)
+            if isinstance(column, Numbers) and not name.startswith("dates ")
         }
         frame = pd.DataFrame.from_dict(
             rows, orient="index", columns=["lowest", "median", "highest"]
         )
         return frame.rename_axis("column")
+
+    def _dates(self) -> Iterator[str]:
+        """The span of each column of dates, so that a swap of day and month shows."""
+        roster = self.problem.roster
+        used = self.problem.table.used | roster.table.used | roster.given.used
+        for name in (key.removeprefix("dates ") for key in used if key.startswith("dates ")):
+            days = roster.table.view().dates(name, needed=False)
+            first, last = date_of(np.nanmin(days)), date_of(np.nanmax(days))
+            yield f"The dates in {name} run from {first} to {last}."
 
     @property
     def groups(self) -> dict[str, pd.DataFrame]:
@@ -57,6 +67,7 @@ class Overview(Summary):
         if harmed := int((problem.utilities.benefit[problem.favourites] < 0).sum()):
             yield f"Selection would harm {count(harmed)}: their benefit is negative."
         yield from self._nobody.notes
+        yield from self._dates()
         yield Titled("Numbers", self.columns)
         yield from (Titled(f"By {title}", sizes) for title, sizes in self.groups.items())
         if len(failed := problem.roster.ineligible):

@@ -35,8 +35,8 @@ class Reasons(Summary):
         table = pd.DataFrame(rows).take(kind).set_axis(problem.ids)
         if problem.eligible is None:
             return table
-        failed = roster.ineligible
-        out = {"selected": False, "decided_by": "ineligible", "reason": ineligible(failed)}
+        failed = roster.why_ineligible(problem.table.words)
+        out = {"selected": False, "decided_by": "ineligible", "reason": failed}
         return pd.concat([table, pd.DataFrame(out, failed.index)]).reindex(roster.everyone)
 
     @property
@@ -83,16 +83,12 @@ def _row(result: Result, person: int, cause: Cause) -> dict[str, Any]:
     }
 
 
-def ineligible(failed: Any) -> Any:
-    return "You were not eligible: it is required that " + failed + "."
-
-
 def sentence(result: Result, person: int, cause: Cause) -> str:
     """It says nothing of any other person, and gives no figure."""
     problem = result.problem
     outcome = "You were selected" if cause.selected else "You were not selected"
     if cause.selected and result.offers is not None:
-        outcome += f" for {result.offers[problem.ids[person]]}"
+        outcome += f" for {problem.table.words.label(result.offers[problem.ids[person]])}"
     if person in problem.pins(False):
         return f"{outcome}, because your application was withdrawn or set aside."
     if person in problem.pins(True) and result.earlier:

@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from fairopt.inputs.labels import respelled
+from fairopt.inputs.spellings import respelled
 
 ROUNDING = 1e-12  # of a sum's terms, by which releases and processors may differ in it
 

@@ -35,7 +35,7 @@ def read_selection(problem: Problem, selected: Any) -> Given:
     elif isinstance(selected, os.PathLike):
         selected = read_ids(selected, problem.ids.name, problem.offer)
     elif isinstance(selected, str):
-        table = roster.table.view()
+        table = (roster.given if roster.given.has(selected) else roster.table).view()
         values = table.chances(selected).values
         table.refuse(table.header(selected), (values % 1 != 0, "not 0/1 or yes/no: {}"))
         return _of_rows(problem, values == 1)
@@ -53,14 +53,14 @@ def read_selection(problem: Problem, selected: Any) -> Given:
 def _of_marks(problem: Problem, marks: Any) -> Given:
     """True or false for each id, for each row of the table, or for each person."""
     roster, values = problem.roster, np.array(marks, bool)
-    if isinstance(marks, pd.Series) and not marks.index.equals(roster.table.frame.index):
+    if isinstance(marks, pd.Series) and not marks.index.equals(roster.source.frame.index):
         return _of_ids(problem, marks.index[values])
-    if len(values) == len(roster.table):
+    if len(values) in (len(roster.source), len(roster.table)):
         return _of_rows(problem, values)
     for ids in (roster.everyone, problem.ids):
         if len(values) == len(ids):
             return _of_ids(problem, ids[values])
-    raise InputError(f"{len(values):,} true/false values for {len(roster.table):,} candidates")
+    raise InputError(f"{len(values):,} true/false values for {len(roster.source):,} candidates")
 
 
 def _marks(values: pd.Series) -> bool:
@@ -83,7 +83,12 @@ def _people(problem: Problem, ids: pd.Index) -> Ints:
 
 
 def _of_rows(problem: Problem, rows: Mask) -> Given:
+    """With `offers`, the user's rows name only people."""
     roster = problem.roster
+    if len(rows) < len(roster.table):
+        return _of_ids(
+            problem, roster.everyone[roster.owner[rows[roster.source_row]][:: roster.table.copies]]
+        )
     owners = roster.everyone[roster.owner[rows]]
     _people(problem, owners)
     return Given(rows[roster.rows], owners[~np.isin(np.flatnonzero(rows), roster.rows)])

@@ -1,8 +1,10 @@
 """How firm a list is, if the benefits are only estimates."""
 
+import numbers
 from collections.abc import Iterator
 from concurrent.futures import Executor
 from dataclasses import dataclass
+from decimal import Decimal
 from functools import cached_property, partial
 from typing import Any, NamedTuple
 
@@ -13,15 +15,20 @@ from fairopt.analyses.batch import POINT_SECONDS, spread
 from fairopt.analyses.price import Change
 from fairopt.analyses.rounds import Kept, in_force
 from fairopt.errors import Faults, InputError, some
+from fairopt.inputs.arrays import as_column
+from fairopt.inputs.ids import ids_of
+from fairopt.inputs.spec import is_array, show
 from fairopt.inputs.table import Table
 from fairopt.maths.numbers import Floats
 from fairopt.problem.problem import Problem
 from fairopt.problem.result import Result
+from fairopt.problem.settings import Column
 from fairopt.solving.progress import ProgressOption
 from fairopt.solving.solve import optimum
 from fairopt.summary import Part, Summary, Titled, count
 
 MOST_DRAWS = 10_000
+ARRAY = "(the array)"  # what messages call it
 LEAST_UTILITY = 0.01  # of the base, to which a sample that leaves the range is raised
 FIRM = 0.9  # a place is firm if this share of the samples give it
 ENDS = {"low": 0.025, "median": 0.5, "high": 0.975}
@@ -106,10 +113,10 @@ class Stability(Summary):
 
 def stability(
     problem: Problem | Result,
-    se: str | float | None = None,
+    se: Column | float | None = None,
     draws: int = 200,
     *,
-    samples: pd.DataFrame | Table | None = None,
+    samples: pd.DataFrame | Table | np.ndarray | pd.Series | None = None,
     seed: int = 0,
     keep: Kept | None = None,
     time_limit: float | None = POINT_SECONDS,
@@ -119,7 +126,8 @@ def stability(
     """Solve again under independent normal errors in the benefits, or for each of `samples`.
 
     `se` is a column of standard errors, or one for all. `samples` has a row an id and a column a
-    sample. `time_limit` applies to each solve.
+    sample. Either may be an array with a row for each of the table's. `time_limit` applies to each
+    solve.
     """
     if (se is None) == (samples is None):
         raise InputError("give either se or samples")
@@ -145,15 +153,37 @@ def stability(
 
 def _errors(problem: Problem, se: Any) -> Floats:
     table = problem.table.view()
-    errors = table.numbers(se).values if isinstance(se, str) else np.full(len(table), float(se))
+    if is_array(se):
+        errors = _of_choices(problem, se)
+    elif isinstance(se, str):
+        errors = table.numbers(se).values
+    elif isinstance(se, numbers.Real | Decimal):
+        errors = np.full(len(table), float(se))
+    else:
+        raise InputError(f"expected a column, an array or a number, not {show(se)}")
     if len(rows := np.flatnonzero(~((errors >= 0) & (errors < np.inf)))):
-        place = f"{table.place(rows)}: " * isinstance(se, str)
+        place = f"{table.place(rows)}: " * (isinstance(se, str) or is_array(se))
         raise InputError(f"{place}a standard error must be a finite number, 0 or more")
     return errors
 
 
-def _samples(problem: Problem, samples: pd.DataFrame | Table) -> Floats:
+def _of_choices(problem: Problem, values: Any) -> Floats:
+    """From an array with a number for each of the user's rows."""
+    roster = problem.roster
+    column = as_column(values, roster.source, problem.id).array[roster.source_row[roster.rows]]
+    return problem.table.view().with_column(ARRAY, column).numbers(ARRAY).values
+
+
+def _samples(problem: Problem, samples: Any) -> Floats:
     """A row for each choice. The ids and any offers are columns, or the index of a DataFrame."""
+    if not isinstance(samples, pd.DataFrame | Table):
+        if isinstance(samples, pd.Series):
+            return _of_choices(problem, samples)[:, None]
+        if not is_array(samples) or np.ndim(samples) != 2 or not np.shape(samples)[1]:
+            raise InputError("expected a table or an array with a column for each sample")
+        if problem.offers:
+            raise InputError("with offers, give a table with a row for each id and offer")
+        return np.column_stack([_of_choices(problem, one) for one in np.asarray(samples).T])
     wanted = problem.roster.index.to_frame(index=False).astype(str)
     if isinstance(samples, pd.DataFrame):
         if not set(wanted) <= set(samples):
@@ -162,9 +192,7 @@ def _samples(problem: Problem, samples: pd.DataFrame | Table) -> Floats:
             samples = samples.rename_axis(list(wanted)).reset_index()
         samples = Table(samples.rename(columns=str))
     keys = [samples.header(name) for name in wanted]
-    names = pd.MultiIndex.from_arrays(
-        [samples.ids(key, distinct=False).astype(str) for key in keys]
-    )
+    names = pd.MultiIndex.from_arrays([ids_of(samples, key).astype(str) for key in keys])
     if not names.is_unique:
         raise InputError(f"{samples.place(np.flatnonzero(names.duplicated()))}: a repeated id")
     rows = names.get_indexer(pd.MultiIndex.from_frame(wanted))

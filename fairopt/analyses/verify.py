@@ -77,6 +77,8 @@ class Replay(Examination):
         """Each round's pins come from the instance and the round before, never from the file."""
         rounds = self._rounds_to_check(saved)
         drawn = self._as_drawn([*rounds, saved][0]["format"])
+        if self.was_read_otherwise(drawn, [*rounds, saved][0]):
+            return
         offers: Any = None
         withdrawn: list[str] = []
         for number, earlier in enumerate(rounds, 1):

@@ -23,6 +23,7 @@ from fairopt.analyses.two_groups import TwoGroups
 from fairopt.errors import InputError
 from fairopt.files.disk import replacing
 from fairopt.inputs.labels import Labels
+from fairopt.problem.problem import Problem
 from fairopt.problem.result import Result, greedy
 from fairopt.summary import spaced, visible
 
@@ -75,13 +76,16 @@ def _label(text: Any, most: int = 32) -> str:
     return (text if len(text) <= most else text[: most - 1] + "…").replace("$", r"\$")
 
 
-def _largest(groups: Labels, title: str, ax: Any, most: int = MOST_GROUPS) -> np.ndarray:
-    """The positions of the groups to draw. The title says if that is not all of them."""
+def _largest(
+    problem: Problem, groups: Labels, title: str, ax: Any, most: int = MOST_GROUPS
+) -> dict[int, str]:
+    """The positions and the names of the groups to draw. The title says if some are left out."""
+    words = problem.table.words
     rest = f" (the {most} largest of {len(groups):,} groups)" * (len(groups) > most)
-    ax.set_title(
-        f"{title}, by {_label(spaced(groups.title), 48)}{rest}", loc="left", fontsize="medium"
-    )
-    return np.sort(np.argsort(-groups.sizes, kind="stable")[:most])
+    by = _label(words.title(groups.title), 48)
+    ax.set_title(f"{title}, by {by}{rest}", loc="left", fontsize="medium")
+    shown = np.sort(np.argsort(-groups.sizes, kind="stable")[:most]).tolist()
+    return {group: _label(words.label(groups.text[group])) for group in shown}
 
 
 def _rows(ax: Any, labels: Sequence[str]) -> None:
@@ -106,7 +110,7 @@ def _legend(ax: Any, handles: Sequence[Any], columns: int = 4) -> None:
 @_draw.register
 def _selection(result: Result, ax: Any) -> None:
     objective, groups = result.problem.objective, result.problem.main_groups
-    shown = _largest(groups, "Who is selected", ax)
+    shown = _largest(result.problem, groups, "Who is selected", ax)
     if objective.additive:
         value = objective.values(
             result.problem.favourites, objective.log_unit * (abs(objective.log_unit) > 500)
@@ -122,11 +126,9 @@ def _selection(result: Result, ax: Any) -> None:
     if groups.sizes.max() > MOST_DOTS:
         ax.set_xlabel(f"{ax.get_xlabel()} (at most {MOST_DOTS} marks a group)")
     labels, many = [], groups.sizes.max() > 30
-    for row, group in enumerate(shown):
+    for row, (group, name) in enumerate(shown.items()):
         members = np.flatnonzero(groups.codes == group)
-        labels.append(
-            f"{_label(groups.text[group])}\n{result.mask[members].sum():,} of {len(members):,}"
-        )
+        labels.append(f"{name}\n{result.mask[members].sum():,} of {len(members):,}")
         for selected, style in styles.items():
             values = np.sort(value[members[result.mask[members] == selected]])
             dots = int(np.ceil(len(values) * min(1, MOST_DOTS / len(members))))
@@ -161,16 +163,16 @@ def _change(change: Change, ax: Any) -> None:
         if isinstance(change, Price)
         else change.constrained.problem.main_groups
     )
-    shown = _largest(groups, "Share selected", ax)
+    shown = _largest(change.constrained.problem, groups, "Share selected", ax)
     bars = []
     for column, label, colour, shift in (
         ("unconstrained", "without parity", GREY, -0.2),
         ("constrained", "with parity", BLUE, 0.2),
     ):
-        rates = (change.tabulate(groups)[column] / groups.sizes).iloc[shown]
+        rates = (change.tabulate(groups)[column] / groups.sizes).iloc[list(shown)]
         bars.append(ax.barh(np.arange(len(shown)) + shift, rates, 0.38, color=colour, label=label))
         ax.bar_label(bars[-1], fmt="{:.1%}", padding=3, fontsize="x-small")
-    _rows(ax, [_label(groups.text[group]) for group in shown])
+    _rows(ax, list(shown.values()))
     ax.xaxis.set_major_formatter(PercentFormatter(1))
     ax.margins(x=0.08)
     _legend(ax, bars)
@@ -179,16 +181,16 @@ def _change(change: Change, ax: Any) -> None:
 @_draw.register
 def _audit(audit: Audit, ax: Any) -> None:
     groups = audit.main.groups
-    shown = _largest(groups, "Rates with 95% intervals", ax)
+    shown = _largest(audit.result.problem, groups, "Rates with 95% intervals", ax)
     names, handles = [name for name in HEADLINE_RATES if name in audit.gaps.index], []
     for i, (name, colour, marker) in enumerate(zip(names, COLOURS, "os^D")):
-        rates = audit.intervals.loc[name].iloc[shown]
+        rates = audit.intervals.loc[name].iloc[list(shown)]
         height = np.arange(len(shown)) + 0.18 * (i - (len(names) - 1) / 2)
         ax.hlines(height, rates.low, rates.high, colour, linewidth=1)
         handles += ax.plot(
             rates.value, height, marker, color=colour, markersize=4, label=name.replace("_", " ")
         )
-    _rows(ax, [_label(groups.text[group]) for group in shown])
+    _rows(ax, list(shown.values()))
     ax.xaxis.set_major_formatter(PercentFormatter(1))
     _legend(ax, handles, 2)
 
@@ -199,17 +201,16 @@ def _path(path: AlphaPath, ax: Any) -> None:
     rate = path.problem.rates[-1 if len(path.problem.rates) == 2 else 0]
     words = rate.name.replace("_", " ").capitalize()
     rates = path.by_group[rate.name + alone].unstack(sort=False)
-    shown = _largest(
-        path.problem.main_groups, words + " without parity" * bool(alone), ax, MOST_LINES
-    )
+    title = words + " without parity" * bool(alone)
+    shown = _largest(path.problem, path.problem.main_groups, title, ax, MOST_LINES)
     if path.exact:
         rates.loc[path.max_alpha] = rates.iloc[-1]
     handles = []
-    for i, group in enumerate(shown):
+    for i, (group, name) in enumerate(shown.items()):
         style = {
             "color": COLOURS[i % 6],
             "linestyle": "-" if i < 6 else "--",
-            "label": _label(rates.columns[group]),
+            "label": name,
         }
         # A list holds until it changes. On a grid, that happens somewhere between two points.
         steps = (
@@ -259,7 +260,8 @@ def _policies(policies: SideBySide, ax: Any) -> None:
     )
     shown = sizes.max(axis=1).nlargest(MOST_LINES).index.sort_values()
     rest = f" (the {MOST_LINES} largest of {len(sizes):,} groups)" * (len(sizes) > MOST_LINES)
-    title = f"Places under each policy, by {_label(spaced(sizes.index.name))}{rest}"
+    words = next(iter(policies.results.values())).problem.table.words
+    title = f"Places under each policy, by {_label(words.title(sizes.index.name))}{rest}"
     ax.set_title(title, loc="left", fontsize="medium")
     bars, height = [], 0.8 / places.shape[1]
     for i, (name, column) in enumerate(places.loc[shown].items()):
@@ -269,7 +271,7 @@ def _policies(policies: SideBySide, ax: Any) -> None:
         )
         bars.append(ax.barh(rows, column, 0.92 * height, label=_label(name), **style))
         ax.bar_label(bars[-1], fmt="{:,.0f}", padding=3, fontsize="x-small")
-    _rows(ax, list(map(_label, shown)))
+    _rows(ax, [_label(words.label(group)) for group in shown])
     ax.margins(x=0.08)
     _legend(ax, bars)
 
@@ -278,10 +280,11 @@ def _against_merit(result: Result, shares: np.ndarray, title: str, ax: Any) -> N
     """A share for each person, against their rank."""
     groups, order = result.problem.main_groups, result.in_order(result.problem.competing)
     handles = []
-    for i, group in enumerate(_largest(groups, title, ax, MOST_LINES)):
+    shown = _largest(result.problem, groups, title, ax, MOST_LINES)
+    for i, (group, name) in enumerate(shown.items()):
         ranks = np.flatnonzero(groups.codes[order] == group)
         ranks = ranks[:: len(ranks) // (2 * MOST_DOTS) + 1]
-        style = {"color": COLOURS[i % 6], "markersize": 3.5, "label": _label(groups.text[group])}
+        style = {"color": COLOURS[i % 6], "markersize": 3.5, "label": name}
         handles += ax.plot(ranks + 1, shares[order[ranks]], "os^Dv"[i % 5], alpha=0.75, **style)
     ax.set(xlabel="Rank on merit", ylim=(-0.04, 1.04))
     ax.yaxis.set_major_formatter(PercentFormatter(1))

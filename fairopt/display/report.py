@@ -8,6 +8,7 @@ import math
 import os
 from concurrent.futures import Executor
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -66,7 +67,7 @@ def report(
     file, today = _instance(given), datetime.date.today()
     title = title or "Selection report" + (f": {spaced(Path(file).stem)}" if file else "")
     facts |= {"title": title, "date": today, "file": file, "names": names, "stability": stability}
-    text = _template(page).render(facts, record=_record(facts["problem"], names))
+    text = _template(page, given).render(facts, record=_record(facts["problem"], names))
     with replacing(path) as draft:
         draft.write_text(text, encoding="utf-8")
     return path
@@ -118,7 +119,7 @@ def _image(result: Any) -> str:
     return "data:image/png;base64," + base64.b64encode(drawing.getvalue()).decode()
 
 
-def _template(name: str) -> jinja2.Template:
+def _template(name: str, problem: Problem) -> jinja2.Template:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("fairopt", "display"),
         autoescape=True,
@@ -126,7 +127,9 @@ def _template(name: str) -> jinja2.Template:
         lstrip_blocks=True,
     )
     environment.filters |= {"cell": cell, "people": count, "share": share, "visible": visible}
-    environment.filters |= {"columns": columns_of, "image": _image, "whole": "{:,}".format}
+    called = problem.table.words
+    environment.filters |= {"columns": partial(columns_of, words=called, ids=problem.ids.name)}
+    environment.filters |= {"called": called.column, "image": _image, "whole": "{:,}".format}
     environment.filters |= {"spaced": spaced, "listing": listing}
     environment.globals |= {"headline_rates": HEADLINE_RATES, "words": words, "spaced": spaced}
     return environment.get_template(name)

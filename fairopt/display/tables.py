@@ -2,12 +2,14 @@
 
 import math
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from pandas.api.types import is_bool_dtype, is_numeric_dtype
 
+from fairopt.inputs.words import AS_NAMED, Words
 from fairopt.maths.rates import RATES
 from fairopt.summary import cell, flat, spaced, visible
 
@@ -20,16 +22,28 @@ class Column(NamedTuple):
     cells: list[str]
 
 
-def columns_of(frame: pd.DataFrame) -> list[Column]:
-    """The frame as text, with its named index as the leading columns."""
+def columns_of(frame: pd.DataFrame, words: Words = AS_NAMED, ids: Any = None) -> list[Column]:
+    """The frame as text, with its named index as the leading columns. One may hold the `ids`."""
     frame, own = flat(frame), frame.shape[1]
     columns = []
     for i, (name, values) in enumerate(frame.items(), own - frame.shape[1]):
         numeric = i >= 0 and is_numeric_dtype(values) and not is_bool_dtype(values)
         text = _format(name, values.to_numpy(float, na_value=np.nan)) if numeric else cell
+        if name != ids and (i < 0 or name in ("group", "offer")):
+            text = partial(_label, words)
         cells = ["–" if pd.isna(value) else text(value) for value in values.tolist()]
-        columns.append(Column(visible(spaced(name)), numeric, cells))
+        columns.append(
+            Column(visible(words.column(name) if i < 0 else spaced(name)), numeric, cells)
+        )
     return columns
+
+
+def _label(words: Words, label: Any) -> str:
+    return (
+        visible(words.label(label))
+        if isinstance(label, str)
+        else visible(words.of(label, cell(label)))
+    )
 
 
 def _format(name: Any, values: np.ndarray) -> Callable[[Any], str]:

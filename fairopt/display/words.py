@@ -8,11 +8,12 @@ import pandas as pd
 
 from fairopt.analyses.price import Change
 from fairopt.display.tables import share
+from fairopt.problem.problem import Problem
 from fairopt.problem.result import Result
 from fairopt.rules.bounds import LimitRule
 from fairopt.rules.parity import ParityRule
 from fairopt.rules.rule import Rule
-from fairopt.summary import count, listing, spaced
+from fairopt.summary import count, listing
 from fairopt.tuning import GAP
 
 MOST_NAMED = 8
@@ -30,30 +31,33 @@ def _few(phrases: list[str]) -> str:
 
 def shifts(change: Change) -> Iterator[str]:
     """Which groups gain places by the change, and which lose them."""
+    words = change.constrained.problem.table.words
     for groups in change.constrained.problem.groupings:
         moved = change.tabulate(groups).change.to_numpy()
         order, clauses = np.argsort(-abs(moved), kind="stable"), []
         for verb, sign in (("gains", 1), ("loses", -1)):
             mine = order[sign * moved[order] > 0]
             named = [
-                f"“{groups.text[g]}” {verb} {count(abs(moved[g]), 'place', 'places')}" for g in mine
+                f"“{words.label(groups.text[g])}” {verb} {count(abs(moved[g]), 'place', 'places')}"
+                for g in mine
             ]
             clauses += [_few(named)] * bool(named)
         changes = "; ".join(clauses) or "no group gains or loses a place"
-        yield f"By {spaced(list(groups.names.names))}, {changes}."
+        yield f"By {words.column(groups.names.names)}, {changes}."
 
 
 def left_out(result: Result) -> Iterator[str]:
     """The groups that get no place at all."""
+    words = result.problem.table.words
     for groups in result.problem.groupings:
         empty = np.flatnonzero(result.tabulate(groups).selected.to_numpy() == 0)
         empty = empty[np.argsort(-groups.sizes[empty], kind="stable")]
         named = [
-            f"“{groups.text[g]}” ({count(groups.sizes[g], 'candidate', 'candidates')})"
+            f"“{words.label(groups.text[g])}” ({count(groups.sizes[g], 'candidate', 'candidates')})"
             for g in empty
         ]
         if named:
-            yield f"By {spaced(list(groups.names.names))}, nobody is selected from {_few(named)}."
+            yield f"By {words.column(groups.names.names)}, nobody is selected from {_few(named)}."
 
 
 def rules(result: Result, without: list[Result]) -> pd.DataFrame:
@@ -67,6 +71,14 @@ def rules(result: Result, without: list[Result]) -> pd.DataFrame:
             (stated(rule), _reached(rule, result), binds, cost(change) if binds else "nothing")
         )
     return pd.DataFrame(rows, columns=["rule", "reached", "binds", "cost"])
+
+
+def eligibility(problem: Problem) -> str:
+    hurdles, words = problem.roster.eligibility.hurdles, problem.table.words
+    texts = list(dict.fromkeys(hurdle.text(words) for hurdle in hurdles))
+    if any(hurdle.name for hurdle in hurdles):
+        return f"To be eligible, a candidate must meet each requirement: {'; '.join(texts)}."
+    return f"To be eligible, it is required that {listing(texts)}."
 
 
 def stated(rule: Rule) -> str:

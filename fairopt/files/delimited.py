@@ -13,29 +13,19 @@ import pyarrow.csv
 
 from fairopt.errors import InputError, some
 from fairopt.files.disk import read_text
-from fairopt.files.grid import MOST_BYTES, TITLE_ROWS, check_size, header_score, tidy
+from fairopt.files.grid import MOST_BYTES, check_size, tidy
+from fairopt.files.heading import SAMPLE_ROWS, TITLE_ROWS, best_header, heading
 from fairopt.inputs.table import Table
 
 SEPARATORS = ",;\t|"
 
 
-def read_delimited(path: Path, wanted: set[str]) -> Table:
+def read_delimited(path: Path, wanted: set[str] | None) -> Table:
     text = read_text(path, MOST_BYTES)
-    declared = re.match(r'"?sep=(.)"?[,;\t]*\s', text, re.IGNORECASE)
-    start = text[:100_000]
-    heads = {
-        separator: list(
-            islice(csv.reader(io.StringIO(start, newline=""), delimiter=separator), TITLE_ROWS)
-        )
-        for separator in (declared[1] if declared and declared[1] in SEPARATORS else SEPARATORS)
-    }
-    options = [(s, row) for s, rows in heads.items() for row in range(bool(declared), len(rows))]
-    if not options:
+    separator, rows, likely = _head(text, wanted or set())
+    top, body, notes = heading(path, rows, likely, wanted)
+    if not (header := rows[top]):
         raise InputError(f"{path} is empty")
-    separator, row = max(
-        options, key=lambda option: header_score(heads[option[0]], option[1], wanted)
-    )
-    header = heads[separator][row]
     data = (text if text.endswith("\n") else text + "\n").encode()
     lines = max(data.count(b"\n"), data.count(b"\r") if b"\r" in data else 0)
     check_size(path, lines, len(header))
@@ -61,10 +51,24 @@ def read_delimited(path: Path, wanted: set[str]) -> Table:
         raise InputError(f"{path}, row {last}: a quotation mark opens here and never closes")
     if last <= lines:
         _check_line_breaks(path, text, separator, len(header))
-    frame = frame.loc[row + 2 : last - 1]
-    if ragged := {number: line for number, line in ragged.items() if number > row + 1}:
+    frame = frame.loc[body + 1 : last - 1]
+    if ragged := {number: line for number, line in ragged.items() if number > body}:
         frame = pd.concat([frame, _evened(path, ragged, separator, names)]).sort_index()
-    return tidy(frame.set_axis(header, axis=1), path, frame.index.to_numpy(), separator=separator)
+    frame = frame.set_axis(header, axis=1)
+    return tidy(frame, path, frame.index.to_numpy(), separator=separator, notes=notes)
+
+
+def _head(text: str, wanted: set[str]) -> tuple[str, list[list[str]], int]:
+    """The separator, the first rows as it splits them, and the likeliest header among those."""
+    declared = re.match(r'"?sep=(.)"?[,;\t]*\s', text, re.IGNORECASE)
+    heads = {}
+    for separator in declared[1] if declared and declared[1] in SEPARATORS else SEPARATORS:
+        reader = csv.reader(io.StringIO(text[:100_000], newline=""), delimiter=separator)
+        rows = list(islice(reader, TITLE_ROWS + SAMPLE_ROWS))
+        heads[separator] = [[], *rows[1:]] if declared else rows or [[]]
+    scores = {separator: best_header(rows, wanted) for separator, rows in heads.items()}
+    separator = max(scores, key=scores.__getitem__)
+    return separator, heads[separator], -scores[separator][2]
 
 
 def _evened(path: Path, ragged: dict[int, str], separator: str, names: list[str]) -> pd.DataFrame:

@@ -1,8 +1,6 @@
 """Instance files: YAML whose keys are the keywords of `Problem`."""
 
 import os
-import re
-from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Unpack
@@ -14,8 +12,12 @@ from fairopt.files.document import Document
 from fairopt.files.grid import MOST_COLUMNS
 from fairopt.files.tables import read_table
 from fairopt.inputs.table import Table
+from fairopt.problem.eligibility import Requirement
+from fairopt.problem.mentions import columns_named
 from fairopt.problem.problem import Problem
-from fairopt.problem.settings import Keys, Settings, kinds_of_constraint, salvage, showing_keys
+from fairopt.problem.quotas import QUOTA_COLUMNS, as_limits
+from fairopt.problem.settings import Keys, Settings, salvage, showing_keys
+from fairopt.problem.values import kinds_of_constraint
 
 
 @showing_keys
@@ -36,13 +38,19 @@ def load(
     faults, problem = document.faults, None
     faults += [Fault("has no value", key) for key in document.blanks if _needs_value(key, changes)]
     source, sheet, table = given.pop("candidates", None), given.pop("sheet", None), None
+    files = [document.path]
+    with faults.at("quotas"):
+        if isinstance(quotas := given.pop("quotas", None), str | os.PathLike):
+            files.append(_path(document, quotas))
+            quotas = read_table(files[-1], columns=QUOTA_COLUMNS)
+        given["quotas"] = as_limits(quotas)
     with faults.at("candidates"):
-        table = _candidates(document, source, sheet, set(_words(given)) | {"id", "benefit", "base"})
+        table = _candidates(document, source, sheet, columns_named(given))
     if table is None:
         salvage(given, faults)
     else:
         with faults.at():
-            problem = Problem(replace(table, files=(*table.files, document.path)), **given)
+            problem = Problem(replace(table, files=(*table.files, *files)), **given)
     if faults or problem is None:
         faults.sort(key=lambda fault: document.line(fault.key))
         raise InputError(
@@ -54,34 +62,21 @@ def load(
 def _needs_value(key: Key, changes: dict[str, Any]) -> bool:
     """A list may be left empty; an empty cell is for the table to report."""
     lists = "parity", "constraints", "include", "exclude"
-    return key[0] not in ("candidates", *changes) and not (len(key) == 1 and key[0] in lists)
+    is_cell = key[0] == "candidates" or key[0] == "quotas" and len(key) > 1
+    return not (is_cell or key[0] in changes or len(key) == 1 and key[0] in lists)
 
 
-def _words(value: Any, depth: int = 5) -> Iterator[str]:
-    """Every text in the settings that could name a column."""
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, dict) and depth:
-        for key in ("where", "eligible"):
-            yield from value[key] if isinstance(value.get(key), dict) else ()
-        if isinstance(formulas := value.get("columns"), dict):
-            yield from re.findall(r"[^\W\d]\w*", " ".join(map(str, formulas.values())))
-        named = (
-            item
-            for key, item in value.items()
-            if key not in ("include", "exclude", "where", "name", "undeclared")
-        )
-        yield from _words(list(named), depth)
-    elif isinstance(value, list):
-        for item in value if depth else ():
-            yield from _words(item, depth - 1)
+def _path(document: Document, name: str | os.PathLike) -> Path:
+    if "\0" in str(name):
+        raise InputError("that is not the name of a file")
+    return document.path.parent / str(name).replace("\\", "/")
 
 
 def _candidates(document: Document, source: Any, sheet: Any, columns: set[str]) -> Table:
     if not isinstance(sheet, str | None):
         raise InputError("sheet must be the name of a sheet")
-    if isinstance(source, str) and "\0" not in source:
-        return read_table(document.path.parent / source.replace("\\", "/"), sheet, columns)
+    if isinstance(source, str):
+        return read_table(_path(document, source), sheet, columns)
     if not isinstance(source, list):
         raise InputError("give the name of a csv, tsv, xlsx or parquet file, or a list of rows")
     for i, row in enumerate(source):
@@ -101,6 +96,8 @@ def schema() -> dict[str, Any]:
     entry = schema["properties"]["constraints"]
     if kinds := [kind.model_json_schema() for kind in kinds_of_constraint().values()]:
         entry["items"] = {"anyOf": [entry["items"], *kinds]}
+    requirement = {"anyOf": [{"type": "string"}, Requirement.model_json_schema()]}
+    schema["properties"]["eligible"]["items"] = requirement
     rows = {"type": ["string", "array"], "description": "A table's file, or a list of rows."}
     sheet = {"type": ["string", "integer"], "description": "The sheet, if a workbook has several."}
     return schema | {

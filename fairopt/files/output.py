@@ -11,7 +11,7 @@ import pandas as pd
 from fairopt.errors import InputError
 from fairopt.files.disk import replacing
 from fairopt.inputs.table import fold, text_of
-from fairopt.maths.numbers import Mask, marking
+from fairopt.maths.numbers import Ints, Mask, marking
 from fairopt.problem.problem import Problem
 from fairopt.problem.result import Result
 
@@ -27,30 +27,62 @@ TIMES = {
 def write_result(result: Result, path: Path, **more: Mask) -> None:
     """The user's own rows, then each one's outcome under names that the user does not use.
 
-    With offers, `selected` marks the row chosen. `more` has further selections.
+    With `offer`, `selected` marks the row chosen. `more` has further selections.
     """
-    problem, roster, rows = result.problem, result.problem.roster, len(result.problem.roster.table)
+    problem, roster = result.problem, result.problem.roster
+    rows, every = _rows_shown(result), np.arange(len(roster.table))
+
+    def marked(selection: Mask) -> Mask:
+        return marking(roster.source_row[roster.rows[selection]], len(rows))
+
     frame = _cells(problem) if path.suffix.lower() == ".xlsx" else roster.table.frame
-    frame = frame.reset_index(drop=True)
+    frame = frame.iloc[rows].reset_index(drop=True)
+    if problem.offers:
+        _blank_the_offers(frame, problem, ~marked(result.selection))
     if not roster.table.has(problem.ids.name):
-        frame.insert(0, problem.ids.name, roster.everyone[roster.owner])
-    people = result.table.take(roster.owner).reset_index(drop=True)
-    differential = pd.Series(problem.objective.values(), roster.rows).reindex(range(rows))
+        frame.insert(0, problem.ids.name, roster.everyone[roster.owner[rows]])
+    people = result.table.take(roster.owner[rows]).reset_index(drop=True)
+    if problem.offers or problem.offer is None:  # an ineligible repeat of an id has no outcome
+        repeat = ~roster.eligibility.fit[rows]
+        people = people.assign(
+            lottery=people.lottery & ~repeat,
+            **{name: people[name].mask(repeat) for name in ("rank", "utility", "waitlist")},
+        )
+    differential = pd.Series(problem.objective.values(), roster.rows).reindex(every)
     outcomes = {
-        "selected": marking(roster.rows[result.selection], rows),
+        "selected": marked(result.selection),
         "rank": people["rank"],
-        "differential": differential,
+        "differential": differential.to_numpy()[rows],
         **people[["utility", "lottery", "waitlist"]],
-        **{name: marking(roster.rows[selection], rows) for name, selection in more.items()},
+        **{name: marked(selection) for name, selection in more.items()},
     }
     if problem.eligible is not None:
-        outcomes["ineligible"] = roster.failed(np.arange(rows)).array
+        outcomes["ineligible"] = roster.eligibility.failed(rows).array
     for name, column in outcomes.items():
         header = name
         while fold(header) in map(fold, frame.columns):
             header = f"fairopt_{header}"
         frame[header] = column
     write_table(frame, path)
+
+
+def _rows_shown(result: Result) -> Ints:
+    """For each of the user's rows, its copy with the offer that was got, or else with the best."""
+    roster, copies = result.problem.roster, result.problem.roster.table.copies
+    misses = roster.eligibility.misses(np.arange(len(roster.table)))[0]
+    misses[roster.rows[result.shown]] = -1
+    return copies * np.arange(len(roster.source)) + misses.reshape(-1, copies).argmin(axis=1)
+
+
+def _blank_the_offers(frame: pd.DataFrame, problem: Problem, without: Mask) -> None:
+    """Those `without` an offer keep only the computed cells that would be the same under any."""
+    roster, table = problem.roster, problem.roster.table
+    of_offers = {problem.offer, *next(iter(problem.offers.values()))}
+    for name in (problem.offer, *roster.computed):
+        values = table.frame[name]
+        first = values.iloc[:: table.copies].repeat(table.copies)
+        varies = name in of_offers or not values.equals(first)
+        frame[name] = frame[name].astype(object).mask(without & varies)
 
 
 def write_table(frame: pd.DataFrame, path: Path) -> None:
@@ -64,7 +96,7 @@ def _cells(problem: Problem) -> pd.DataFrame:
     table, frame = problem.roster.table.view(), problem.roster.table.frame
     if table.separator is None and table.files[0].suffix.lower() not in (".yaml", ".yml"):
         return frame
-    used = problem.roster.table.used | problem.table.used
+    used = problem.roster.given.used | problem.roster.table.used | problem.table.used
     for i, (header, column) in enumerate(table.frame.items()):
         if column.dtype == "str" and fold(header) != fold(problem.ids.name):
             with suppress(InputError):
@@ -118,7 +150,10 @@ def _write_cell(sheet: Any, at: tuple[int, int], value: Any, formats: dict[type,
         sheet.write_number(*at, value)
     elif kinds := [kind for kind in TIMES if isinstance(value, kind)]:
         sheet.write_datetime(*at, value, formats[kinds[0]])
-    elif len(text := str(value)) > CELL_LENGTH:
-        raise InputError(f"row {at[0] + 1} has a cell too long for a sheet; write a .csv")
+    elif len((text := str(value)).encode("utf-16-le", "replace")) > 2 * CELL_LENGTH:
+        raise InputError(
+            f"row {at[0] + 1}, column {at[1] + 1} would be too long for a sheet, which holds "
+            f"{CELL_LENGTH:,} characters and counts an emoji as two; write a .csv"
+        )
     elif text:
         sheet.write_string(*at, text)

@@ -12,7 +12,9 @@ import pandas as pd
 from fairopt.errors import InputError
 from fairopt.files.disk import read_text
 from fairopt.files.grid import MOST_BYTES
-from fairopt.files.tables import read_table
+from fairopt.files.tables import read_file
+from fairopt.inputs.ids import ids_of
+from fairopt.inputs.table import fold
 from fairopt.maths.numbers import Mask
 from fairopt.problem.problem import Problem
 from fairopt.problem.record import FORMAT
@@ -153,11 +155,13 @@ def read_ids(source: os.PathLike, header: Any, offer: Any = None) -> list[str] |
     if path.suffix.lower() in ("", ".txt"):
         ids = [line.strip() for line in read_text(path, MOST_BYTES).splitlines() if line.strip()]
         return ids[ids[:1] == [str(header)] :]
-    table = read_table(path, columns=[header, "selected"])
+    table = read_file(path, None, None)
+    if table.frame.shape[1] > 1 or table.notes:
+        table = read_file(path, None, {fold(header), "selected"})
     if not table.has(header) and table.frame.shape[1] == 1:  # the first id was read as a header
-        return [table.frame.columns[0], *table.ids(table.frame.columns[0]).astype(str)]
+        return [table.frame.columns[0], *ids_of(table, table.frame.columns[0]).astype(str)]
     offers = offer is not None and table.has(offer)
-    ids = table.ids(header, distinct=not offers).astype(str)
+    ids = ids_of(table, header).astype(str)
     marks = [name for name in ("fairopt_selected", "selected") if table.has(name)]
     chosen = table.chances(marks[0]).values == 1 if marks else np.ones(len(ids), bool)
     if offers:

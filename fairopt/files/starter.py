@@ -1,15 +1,21 @@
 """A first instance: one drafted from a table's columns, or the talk's example."""
 
+import datetime
 import json
 import os
 import re
 from contextlib import suppress
+from functools import partial
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from fairopt.errors import InputError, some
+from fairopt.inputs.ids import ids_of
 from fairopt.inputs.table import Table, fold
+from fairopt.inputs.where import among_others
 from fairopt.summary import visible
 
 HINTS = {
@@ -45,7 +51,7 @@ def draft(table: Table, folder: Path, sheet: str | None) -> str:
     """A commented instance for a table, to be saved in `folder`. Its choices are guesses."""
     numbers, ids, labels, chances = (
         _readable(table, reader)
-        for reader in (table.numbers, table.ids, table.labels, table.chances)
+        for reader in (table.numbers, partial(_distinct_ids, table), table.labels, table.chances)
     )
     groups = [name for name in labels if 1 < len(table.labels(name)) <= min(30, len(table) - 1)]
 
@@ -72,6 +78,7 @@ def draft(table: Table, folder: Path, sheet: str | None) -> str:
         setting = f"# {key}:" if value is None else f"{key}: {_quoted(value)}"
         return f"\n# {comment}{choices}\n{setting}"
 
+    named = _formula_name(benefit)
     source = Path(os.path.relpath(table.files[0], folder)).as_posix()
     lines = [
         f"# A draft for {len(table):,} candidates. Every choice below is a guess: review each one,",
@@ -79,12 +86,20 @@ def draft(table: Table, folder: Path, sheet: str | None) -> str:
         f"candidates: {_quoted(source)}",
         *([f"sheet: {_quoted(sheet)}"] if sheet else []),
         line("id", key, "What names a candidate; by default the row number.", ids),
-        "\n# If an id has a row for each award (it gets one at most), their column.",
+        "\n# Awards of several sizes, of which each person gets one at most. Each key is a column.",
+        "# offers:",
+        f"#   full: {{award_cost: 12000, award_benefit: {_quoted(named)}}}",
+        f"#   half: {{award_cost: 6000, award_benefit: {_quoted(f'{named} / 2')}}}",
+        "# If an id has a row for each award already, name their column instead.",
         "# offer: award",
         "\n# Columns to compute, in order. Use them wherever a column is named.\n# columns:",
-        f"#   merit: {_formula_name(benefit)} / 100",
-        "\n# Who may be selected at all: conditions, or the name of a yes/no column.",
-        f"# eligible: {{{_quoted(benefit)}: {{min: 0}}}}",
+        f"#   merit: {named} / 100",
+        *_dates(table),
+        "\n# Who may be selected at all. An applicant who fails a requirement reads its name.",
+        "# eligible:",
+        f"#   - {{name: a benefit of 0 or more, test: {_quoted(f'{named} >= 0')}}}",
+        f"#   - {{where: {{{_quoted(benefit)}: {{min: 0}}}}}}",
+        *_answers(table, labels),
         line("benefit", benefit, "What selection adds to utility: higher must be better.", numbers),
         line(
             "base",
@@ -112,8 +127,43 @@ def draft(table: Table, folder: Path, sheet: str | None) -> str:
         f"#   - {{name: quota, per: {_quoted(group or 'region')}, min: 10%}}",
         "#   - {per: campus, max: {north: 140, south: 110}}",
         "#   - {where: {sex: female}, within: campus, min: 33%}",
+        "#   - {name: renewals, where: {held_last_year: yes}, min: all}",
+        "\n# A file with a row for each bound, and the columns feature, value, min and max.",
+        "# quotas: quotas.csv",
+        "\n# What letters, reports and plots call a column or a label.",
+        f"# words: {{{_quoted(benefit)}: expected benefit}}",
     ]
     return "\n".join(lines) + "\n"
+
+
+def _dates(table: Table) -> list[str]:
+    """An age from the first column of dates, as an entry of `columns`."""
+    for name in _readable(table, partial(_some_dates, table)):
+        age = f"years({_formula_name(name)}, '{datetime.date.today()}')"
+        order = "# dates: day-first  # or month-first, if the table leaves that open"
+        return [f"#   years_since: {_quoted(age)}", order]
+    return []
+
+
+def _answers(table: Table, labels: list[Any]) -> list[str]:
+    """A condition on the first column with cells that list answers which others give alone."""
+    for name in labels:
+        if (column := table.labels(name)).lists_answers:
+            for text in column.text[:30]:
+                if among_others(column, text, table).any():
+                    return [f"#   - {{where: {{{_quoted(name)}: {{has: {_quoted(text)}}}}}}}"]
+    return []
+
+
+def _some_dates(table: Table, name: Any) -> None:
+    start = table.take(np.arange(min(len(table), 20)))
+    if start.has_number(name).any() or not start.has_dates(name):
+        raise InputError("no dates")
+
+
+def _distinct_ids(table: Table, name: Any) -> None:
+    if not ids_of(table, name).is_unique:
+        raise InputError("a repeated id")
 
 
 def _readable(table: Table, reader: Any) -> list[Any]:

@@ -21,7 +21,11 @@ def read_table(
     path: str | os.PathLike, sheet: str | None = None, columns: Iterable[Any] = ()
 ) -> Table:
     """The candidates in a file, for `Problem`. Naming some `columns` helps to find the header."""
-    path, wanted = Path(path), set(map(fold, columns))
+    return read_file(Path(path), sheet, set(map(fold, columns)))
+
+
+def read_file(path: Path, sheet: str | None, wanted: set[str] | None) -> Table:
+    """With None for the `wanted` columns, the first full row is taken whatever it holds."""
     kind = path.suffix.lower()
     if kind in (".xlsx", ".xlsm", ".xls", ".ods"):
         from fairopt.files.workbook import read_workbook

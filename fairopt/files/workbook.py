@@ -1,9 +1,7 @@
 """Tables in a sheet of a workbook."""
 
 import io
-import re
 import zipfile
-from html import unescape
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
@@ -11,46 +9,45 @@ from xml.etree import ElementTree
 import numpy as np
 import pandas as pd
 from python_calamine import CalamineError, CalamineWorkbook, CellError
-from xlsxwriter.utility import xl_cell_to_rowcol
 
 from fairopt.errors import InputError, nearest, some
 from fairopt.files.disk import read_bytes
-from fairopt.files.grid import MOST_BYTES, TITLE_ROWS, check_size, header_score, tidy
-from fairopt.inputs.table import HIDDEN_ROWS, UNCALCULATED, Table, fold
+from fairopt.files.grid import MOST_BYTES, check_size, tidy
+from fairopt.files.heading import SAMPLE_ROWS, best_header, heading
+from fairopt.files.merged import fill_merged, join_header, merged_ranges
+from fairopt.files.sheet_xml import Sheet, SheetXml
+from fairopt.inputs.table import HIDDEN_ROWS, MERGED, Table, fold
 from fairopt.summary import count
 
-Sheet = list[list[Any]]
 
-# What calamine does not report is read from an xlsx sheet's XML (ECMA-376, part 1, 18.3.1).
-FORMULA = re.compile(
-    r'<c r="(?P<cell>\w+)"[^>]*><f\b[^>]*?(?:/>|>(?P<formula>[^<]*)</f>)(?:<v>(?P<value>[^<]*))?'
-)
-HIDDEN_ROW = re.compile(r'<row r="(\d+)"[^>]*\bhidden="(?:1|true)"')
-RECALCULATE = re.compile(rb'fullCalcOnLoad="(?:1|true)"')
-
-
-def read_workbook(path: Path, sheet: str | None, wanted: set[str]) -> Table:
+def read_workbook(path: Path, sheet: str | None, wanted: set[str] | None) -> Table:
     data = read_bytes(path, MOST_BYTES)
     try:
         archive = _archive(path, data)
-        sheets = _sheets(path, data, sheet)
-        name, top = _find_header(path, sheets, wanted)
-        xml, stale = _sheet_xml(archive, name)
+        book = CalamineWorkbook.from_filelike(io.BytesIO(data))
+        sheets = _sheets(path, book, sheet)
+        name, top = _find_header(path, sheets, wanted or set())
+        xml, cells = SheetXml(archive, name), sheets[name]
+        merged = merged_ranges(path, book, name, xml)
+        xml.mark_uncalculated(cells)
+        xml.show_mixed_percentages(cells, top)
     except (CalamineError, zipfile.BadZipFile, ElementTree.ParseError) as error:
         raise InputError(f"{path} cannot be read as a workbook: {error}") from None
-    _mark_uncalculated(sheets[name], xml, stale)
-    header, *rows = sheets[name][top:]
+    top = join_header(cells, top, merged)
+    filled = fill_merged(path, cells, top, merged)
+    start = [list(map(_text, row)) for row in cells[: top + SAMPLE_ROWS]]
+    top, body, notes = heading(path, start, top, wanted)
+    header, rows = start[top], cells[body:]
     check_size(path, len(rows), len(header))
     frame = pd.DataFrame({i: _column([row[i] for row in rows]) for i in range(len(header))})
-    hidden = [row for row in map(int, HIDDEN_ROW.findall(xml)) if row > top + 1]
-    hidden = [row for row in hidden if row <= len(sheets[name]) and any(sheets[name][row - 1])]
-    note = f"{path.name} has {count(len(hidden), 'hidden row', 'hidden rows')} ({some(hidden)})"
-    return tidy(
-        frame.set_axis(list(map(_text, header)), axis=1),
-        path,
-        np.arange(len(rows)) + top + 2,
-        notes=(f"{note}; {HIDDEN_ROWS}",) if hidden else (),
-    )
+    if hidden := [
+        row for row in xml.hidden_rows if body < row <= len(cells) and any(cells[row - 1])
+    ]:
+        number = count(len(hidden), "hidden row", "hidden rows")
+        notes += (f"{path.name} has {number} ({some(hidden)}); {HIDDEN_ROWS}",)
+    if filled:
+        notes += (f"{path.name} has {count(filled, 'merged cell', 'merged cells')}; {MERGED}",)
+    return tidy(frame.set_axis(header, axis=1), path, np.arange(len(rows)) + body + 1, notes=notes)
 
 
 def _archive(path: Path, data: bytes) -> zipfile.ZipFile | None:
@@ -62,8 +59,7 @@ def _archive(path: Path, data: bytes) -> zipfile.ZipFile | None:
     return archive
 
 
-def _sheets(path: Path, data: bytes, sheet: str | None) -> dict[str, Sheet]:
-    book = CalamineWorkbook.from_filelike(io.BytesIO(data))
+def _sheets(path: Path, book: CalamineWorkbook, sheet: str | None) -> dict[str, Sheet]:
     names = [name for name in book.sheet_names if sheet is None or fold(name) == fold(sheet)]
     if not names:
         raise InputError(f"{path} has no sheet {sheet!r}{nearest(sheet, book.sheet_names)}")
@@ -73,11 +69,7 @@ def _sheets(path: Path, data: bytes, sheet: str | None) -> dict[str, Sheet]:
 
 def _find_header(path: Path, sheets: dict[str, Sheet], wanted: set[str]) -> tuple[str, int]:
     """The one sheet that names most of the wanted columns, and the position of its header."""
-    scores = {
-        name: max(header_score(rows, row, wanted) for row in range(min(len(rows), TITLE_ROWS)))
-        for name, rows in sheets.items()
-        if rows
-    }
+    scores = {name: best_header(rows, wanted) for name, rows in sheets.items() if rows}
     if not scores:
         raise InputError(f"{path} is empty")
     name, *others = [name for name in scores if scores[name][0] == max(scores.values())[0]]
@@ -85,33 +77,6 @@ def _find_header(path: Path, sheets: dict[str, Sheet], wanted: set[str]) -> tupl
         choices = some([repr(n) for n in (name, *others)])
         raise InputError(f"{path} has several sheets ({choices}); name one with sheet")
     return name, -scores[name][2]
-
-
-def _sheet_xml(archive: zipfile.ZipFile | None, name: str) -> tuple[str, bool]:
-    """An xlsx sheet's XML, and whether the workbook asks to be calculated when it is opened."""
-    if archive is None or "xl/workbook.xml" not in archive.namelist():
-        return "", False
-    book = archive.read("xl/workbook.xml")
-    sheets = ElementTree.fromstring(book).iterfind(".//{*}sheet")
-    keys = next(sheet.attrib for sheet in sheets if sheet.get("name") == name)
-    link = next(value for key, value in keys.items() if key.endswith("}id"))
-    links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
-    target = next(entry.attrib["Target"] for entry in links if entry.get("Id") == link)
-    xml = archive.read(target[1:] if target.startswith("/") else f"xl/{target}")
-    return xml.decode(errors="replace"), bool(RECALCULATE.search(book))
-
-
-def _mark_uncalculated(rows: Sheet, xml: str, stale: bool) -> None:
-    """Scripts write formulas without a value, or all with 0, and leave the rest to Excel."""
-    formulas = list(FORMULA.finditer(xml)) if stale and "<f" in xml else []
-    placeholders = all(formula["value"] in (None, "", "0") for formula in formulas)
-    for formula in formulas:
-        if placeholders or formula["value"] is None:
-            row, column = xl_cell_to_rowcol(formula["cell"])
-            # Calamine leaves out the last rows and columns if nothing in them has a value.
-            rows += [[""] * len(rows[0]) for _ in range(len(rows), row + 1)]
-            if column < len(rows[row]):
-                rows[row][column] = f"{UNCALCULATED} ={unescape(formula['formula'] or '')}"
 
 
 def _text(cell: Any) -> str:

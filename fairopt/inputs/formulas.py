@@ -6,19 +6,21 @@ it spreads through comparisons too.
 """
 
 import ast
+import datetime
 from collections.abc import Callable
-from functools import reduce
+from functools import cache, reduce
 from typing import Any
 
 import numpy as np
 
 from fairopt.errors import InputError, nearest
-from fairopt.inputs.table import YES_NO, Table
-from fairopt.inputs.where import named
+from fairopt.inputs.dates import as_date, day_of, whole_years
+from fairopt.inputs.syntax import column_in, parse
+from fairopt.inputs.table import Table
+from fairopt.inputs.where import OneOf
 from fairopt.maths.numbers import Floats
 
 DIGITS = 12
-LONGEST = 2_000
 
 
 def rounded(values: Any, digits: int = DIGITS, size: Any = None) -> Floats:
@@ -55,8 +57,8 @@ OPERATORS: dict[type, Callable[..., Any]] = {
     ast.USub: np.negative,
     ast.UAdd: np.positive,
     ast.Not: lambda a: _choose(a, 0, 1),
-    ast.And: lambda a, b: _choose(a, b, a),
-    ast.Or: lambda a, b: _choose(a, a, b),
+    ast.And: lambda a, b: _choose(a, _choose(b, 1, 0), 0),
+    ast.Or: lambda a, b: _choose(a, 1, _choose(b, 1, 0)),
 }
 COMPARISONS: dict[type, Callable[..., Any]] = {
     ast.Lt: np.less,
@@ -78,22 +80,31 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "ceil": lambda x: np.ceil(rounded(x)),
     "where": _choose,
 }
+USAGE = {
+    "points": 'points(column, {"a": 2, "b": 1}), with one default after it or none',
+    "has": 'has(column, "an answer")',
+    "years": 'years(a, b), where each is a column of dates or a date such as "2027-09-01"',
+    "column": 'column("a header")',
+    "IF": "where(test, value if so, value if not) for IF",
+    "LOG": "log(x, 10) for LOG; log(x) is the natural logarithm",
+}
 
 
 class Formula:
-    """`values` has a number a row, or NaN. `sources` says which rows of each column have one."""
+    """`values` has a number a row, or NaN. `sources` says which rows of each column have one.
+
+    The values `as_given` are not rounded if the formula is only a number or a column.
+    """
 
     def __init__(self, text: str, table: Table) -> None:
         self.text, self._table = text, table
         self.sources: dict[Any, Any] = {}
         try:
-            if len(text) > LONGEST:
-                raise InputError(f"a formula may have up to {LONGEST:,} characters")
             with np.errstate(all="ignore"):
-                values = self._value(
-                    ast.parse(" ".join(text.splitlines()).strip(), mode="eval").body
-                )
-                self.values: Floats = rounded(values + np.zeros(len(table)))
+                values = self._value(tree := parse(text)) + np.zeros(len(table))
+                self.values: Floats = rounded(values)
+                copied = isinstance(tree, ast.Constant) or column_in(tree) is not None
+                self.as_given: Floats = values if copied else self.values
         except SyntaxError as error:
             raise InputError(f"cannot read the formula {text!r:.200}: {error.msg}") from None
         except InputError as error:
@@ -105,7 +116,7 @@ class Formula:
         match node:
             case ast.Constant(int() | float() as number):
                 return np.float64(number)
-            case _ if (column := _column(node)) is not None:
+            case _ if (column := column_in(node)) is not None:
                 return self._numbers(column)
             case ast.BinOp(left, op, right) if type(op) in OPERATORS:
                 return OPERATORS[type(op)](self._value(left), self._value(right))
@@ -116,10 +127,19 @@ class Formula:
             case ast.IfExp(test, yes, no):
                 return _choose(*map(self._value, (test, yes, no)))
             case ast.Compare(left, ops, others):
-                steps = map(self._compare, [left, *others], ops, others)
+                value = cache(self._value)  # the middle of a < b < c serves twice
+                steps = (self._compare(*step, value) for step in zip([left, *others], ops, others))
                 return reduce(OPERATORS[ast.And], steps)
-            case ast.Call(ast.Name("points"), [column_node, ast.Dict() as points, *rest], []):
-                return self._points(column_node, points, *rest[:1])
+            case ast.Call(ast.Name("points"), [column_node, ast.Dict() as points, *rest], []) if (
+                len(rest) < 2
+            ):
+                return self._points(column_node, points, *rest)
+            case ast.Call(ast.Name("has"), [column_node, label], []):
+                return self._is_among(column_node, [label], "has")
+            case ast.Call(ast.Name("years"), [start, end], []):
+                return whole_years(self._date(start), self._date(end))
+            case ast.Call(ast.Name(name)) if name in USAGE:
+                raise InputError(f"write {USAGE[name]}")
             case ast.Call(ast.Name(name), arguments, []):
                 return self._call(name, [self._value(argument) for argument in arguments])
             case ast.BinOp(op=ast.BitXor()):
@@ -127,14 +147,8 @@ class Formula:
         raise InputError(f"{ast.unparse(node):.60} is not allowed in a formula")
 
     def _call(self, name: str, arguments: list[Any]) -> Any:
-        if name == "points":
-            raise InputError(
-                'write points(column, {"a": 2, "b": 1}), with a default after it or not'
-            )
-        if name == "IF":
-            raise InputError("write where(test, value if so, value if not) for IF")
         if name not in FUNCTIONS:
-            raise InputError(f"unknown function {name!r}{nearest(name, [*FUNCTIONS, 'points'])}")
+            raise InputError(f"unknown function {name!r}{nearest(name, [*FUNCTIONS, *USAGE])}")
         try:
             return FUNCTIONS[name](*arguments)
         except TypeError:
@@ -145,15 +159,31 @@ class Formula:
         table = self._table
         values, usable = table.numbers(column, needed=False).values, table.has_number(column)
         if not usable.any():
-            labels = table.labels(column, needed=False)
-            values = np.array([YES_NO.get(text.lower(), np.nan) for text in labels.text])[
-                labels.codes
-            ]
-            usable = ~np.isnan(values)
-        self.sources[table.header(column)] = usable
-        return np.where(usable, values, np.nan)
+            table.labels(column, needed=False)
+        values = np.where(usable, values, np.nan)
+        if not usable.all() and not (usable & (values != 0) & (values != 1)).any():
+            values = np.fmin(values, table.yes_or_no(column))
+        self.sources[table.header(column)] = ~np.isnan(values)
+        return values
 
-    def _compare(self, left: ast.expr, op: ast.cmpop, right: ast.expr) -> Any:
+    def _date(self, node: ast.expr) -> Any:
+        if date := _date_in(node):
+            return np.float64(day_of(date))
+        if (column := column_in(node)) is None:
+            raise InputError('expected a column of dates, or a date in quotes such as "2008-12-31"')
+        days = self._table.dates(column, needed=not self._table.has_dates(column))
+        self.sources[self._table.header(column)] = ~np.isnan(days)
+        return days
+
+    def _are_dates(self, *nodes: ast.expr) -> bool:
+        """Whether either is a date, or both are columns that hold dates and no numbers."""
+        table, columns = self._table, list(map(column_in, nodes))
+        return any(map(_date_in, nodes)) or all(
+            column is not None and not table.has_number(column).any() and table.has_dates(column)
+            for column in columns
+        )
+
+    def _compare(self, left: ast.expr, op: ast.cmpop, right: ast.expr, value: Any) -> Any:
         if isinstance(op, ast.In | ast.NotIn) and isinstance(right, ast.List | ast.Tuple | ast.Set):
             return abs(self._is_among(left, right.elts) - isinstance(op, ast.NotIn))
         for column, label in ((left, right), (right, left)):
@@ -161,23 +191,29 @@ class Formula:
                 return abs(self._is_among(column, [label]) - isinstance(op, ast.NotEq))
         if type(op) not in COMPARISONS:
             raise InputError("compare with <, <=, ==, !=, >=, >, or with in and a list")
-        a, b = rounded(self._value(left)), rounded(self._value(right))
+        a, b = map(
+            rounded, map(self._date if self._are_dates(left, right) else value, (left, right))
+        )
         return np.where(np.isnan(a) | np.isnan(b), np.nan, COMPARISONS[type(op)](a, b))
 
-    def _is_among(self, column_node: ast.expr, label_nodes: list[Any]) -> Floats:
-        if (column := _column(column_node)) is None or None in map(_literal, label_nodes):
+    def _is_among(self, column_node: ast.expr, label_nodes: list[Any], how: str = "is") -> Floats:
+        """A blank gives no number, but it has no answer: nobody ticked a box."""
+        if (column := column_in(column_node)) is None or None in map(_literal, label_nodes):
             raise InputError('compare a column with labels in quotes, as in area == "rural"')
-        labels = self._table.labels(column, needed=False)
-        self.sources[self._table.header(column)] = ~labels.blank[labels.codes]
-        return np.where(labels.blank, np.nan, named(labels, map(_literal, label_nodes)))[
-            labels.codes
-        ]
+        found = OneOf(tuple(map(_literal, label_nodes)), how).holds(self._table, column)
+        if how == "has":
+            return 1.0 * found
+        labels = self._table.view().labels(column, needed=False)
+        filled = self.sources[self._table.header(column)] = ~labels.blank[labels.codes]
+        return np.where(filled, found, np.nan)
 
     def _points(self, column: ast.expr, points: ast.Dict, default: ast.expr | None = None) -> Any:
         """The default also serves for blanks."""
-        values = np.nan if default is None else self._value(default)
+        values, given = np.nan if default is None else self._value(default), np.False_
         for label, value in zip(points.keys, points.values):
-            values = np.where(self._is_among(column, [label]) == 1, self._value(value), values)
+            if (given & (rows := self._is_among(column, [label]) == 1)).any():
+                raise InputError(f"the label {_literal(label)!r} has its points twice")
+            values, given = np.where(rows, self._value(value), values), given | rows
         return values
 
 
@@ -185,9 +221,8 @@ def _literal(node: ast.expr | None) -> Any:
     return node.value if isinstance(node, ast.Constant) else None
 
 
-def _column(node: ast.expr) -> str | None:
-    """A name, or column("any header") for one that is no Python name."""
-    match node:
-        case ast.Name(name) | ast.Call(ast.Name("column"), [ast.Constant(str(name))], []):
-            return name
-    return None
+def _date_in(node: ast.expr) -> datetime.date | None:
+    try:
+        return as_date(_literal(node))
+    except ValueError as error:
+        raise InputError(str(error)) from None

@@ -1,6 +1,7 @@
 """People divided into groups."""
 
-from collections.abc import Iterable
+import re
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -9,22 +10,15 @@ import numpy as np
 import pandas as pd
 
 from fairopt.inputs.spec import several
+from fairopt.inputs.spellings import YES_NO, answers, meanings
 from fairopt.maths.numbers import Ints, Mask, frozen, renumber
 
 UNDECLARED = "(undeclared)"
 
 
-def respelled(texts: Iterable[str]) -> pd.Series:
-    """The same texts in every type of file: TRUE is True, 1.0 is 1, and 1,50 is 1.5.
-
-    A comma before just three digits may part thousands, so it stays.
-    """
-    text = pd.Series(texts, dtype="str")
-    varies = text.str.fullmatch(r"(?i:true|false)|-0|-?\d+(\.\d*0|,\d\d?|,\d{4,})").to_numpy()
-    plain = text[varies].str.capitalize().str.replace(",", ".")
-    plain = plain.str.replace(r"\.0*$|(\.\d*[1-9])0+$", r"\1", regex=True).replace("-0", "0")
-    text[varies] = plain.array
-    return text
+def text_of_label(label: Any) -> str:
+    """Crossed labels are joined."""
+    return " / ".join(map(str, several(label)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,16 +50,49 @@ class Labels:
 
     @cached_property
     def text(self) -> list[str]:
-        return [" / ".join(map(str, several(name))) for name in self.names]
+        return list(map(text_of_label, self.names))
 
     @property
     def title(self) -> str:
         return " × ".join(map(str, self.names.names))
 
+    @cached_property
+    def _meanings(self) -> list[pd.Series]:
+        """Those of the labels, for each of the columns that they cross."""
+        levels = (self.names.get_level_values(i) for i in range(self.names.nlevels))
+        return [meanings(list(map(str, level))) for level in levels]
+
+    def meaning(self, value: Any) -> Mask:
+        """Which labels a value means, however each of them is spelled."""
+        text, levels = text_of_label(value).strip(), self._meanings
+        parts = text.split(" / ") if len(levels) > 1 else [text]
+        if len(parts) != len(levels):
+            return np.array([label.lower() == text.lower() for label in self.text])
+        return np.logical_and.reduce(list(map(_same, levels, meanings(parts))))
+
+    @cached_property
+    def lists_answers(self) -> bool:
+        """Whether any label could be several answers."""
+        return self.names.dtype.kind not in "biuf" and bool(re.search("[,;|]", "".join(self.text)))
+
+    @cached_property
+    def _answers(self) -> pd.Series:
+        return answers(self.text)
+
+    def listing(self, value: Any) -> Mask:
+        """Which labels have a value among their answers, or as their only one."""
+        wanted = answers([text_of_label(value).strip()])[0]
+        listed = self._answers.str.contains(wanted, regex=False).to_numpy()
+        return (listed | self.meaning(value)) & ~self.blank
+
+    def with_unused(self, labels: list[str]) -> "Labels":
+        """With some more at the end, which nobody has."""
+        names = pd.Index([*self.text, *labels], name=self.title)
+        return Labels(self.codes, names, np.append(self.blank, [False] * len(labels)))
+
     def without(self, undeclared: tuple[Any, ...]) -> "Labels":
         """The labels with the blank one and the `undeclared` made into one, which comes last."""
-        words = respelled([str(label).strip() for label in undeclared]).str.casefold()
-        gone = self.blank | respelled(self.text).str.casefold().isin(words).to_numpy()
+        gone = np.logical_or.reduce([self.blank, *map(self.meaning, undeclared)])
         if not gone.any():
             return self
         names = pd.Index([*self.names[~gone], UNDECLARED], name=self.names.name)
@@ -85,3 +112,17 @@ class Labels:
         levels = [side.get_level_values(i) for side in sides for i in range(side.nlevels)]
         blank = self.blank[mine] | other.blank[theirs]
         return Labels(codes, pd.MultiIndex.from_arrays(levels), blank)
+
+
+def _same(labels: pd.Series, wanted: str) -> Mask:
+    """Failing the same meaning, T and F count in a column of yes and no, and 1e3 is 1000."""
+    if (same := (labels == wanted).to_numpy()).any():
+        return same
+    letters = labels[labels.str.fullmatch("[a-z]")]
+    initials = letters.isin(YES_NO).all() if wanted.isdigit() else labels.isin([*YES_NO, ""]).all()
+    if wanted in YES_NO and initials:
+        return (labels.map(YES_NO) == YES_NO[wanted]).to_numpy()
+    with suppress(ValueError):
+        if abs(number := float(wanted)) < 1e15:
+            return (pd.to_numeric(labels, errors="coerce") == number).to_numpy()
+    return same

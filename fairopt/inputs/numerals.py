@@ -1,8 +1,11 @@
 """Numbers as people write them: with a decimal comma, thousands separators or a currency."""
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+
+from fairopt.maths.numbers import Floats, Mask
 
 CURRENCY = r"(?:(?:US|R|A|C)?\p{Sc}|USD|EUR|GBP|CHF|CAD|AUD|JPY|INR|SEK|NOK|DKK|PLN|kr\.?|zł)"
 SPACE = "[\\s\u00a0\u202f\u2009]"
@@ -47,3 +50,12 @@ def standard(text: pd.Series, mark: str) -> pd.Series:
     """Bare texts as Python writes numbers; missing where they are not numbers."""
     digits = replace(text.where(fits(text, mark)), f"[{OTHER[mark]}_]", "")
     return digits.str.replace(",", ".").str.replace("%", "e-2")
+
+
+def stray_among_percentages(values: Floats, percent: Mask) -> Mask:
+    """The bare numbers that are so large that they seem to have lost their sign: 60 beside 85%."""
+    size = np.nan_to_num(abs(values))
+    if not (largest := size[percent].max(initial=0)):
+        return percent.any() & (size > 1)
+    usual = percent.sum() >= np.count_nonzero(size[~percent])
+    return (size > max(1, 2 * largest)) | usual & (size >= 20 * largest)

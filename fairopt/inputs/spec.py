@@ -9,6 +9,7 @@ from fractions import Fraction
 from typing import Annotated, Any, Self
 
 import numpy as np
+import pandas as pd
 from pydantic import BaseModel, ConfigDict, PlainValidator, ValidationError, WithJsonSchema
 
 from fairopt.errors import Fault, InputError, nearest
@@ -67,6 +68,8 @@ class Spec(BaseModel):
 
 def show(value: Any) -> str:
     """A value for a message. Nested values can be huge, so only their kind is named."""
+    if is_array(value):
+        return "an array"
     if isinstance(value, Mapping | list | tuple):
         return "keys with values" if isinstance(value, Mapping) else "a list"
     return "nothing" if value is None else f"{value!r:.60}"
@@ -127,10 +130,19 @@ def checked_alpha(value: Any) -> float:
     return result
 
 
-def _name(value: Any) -> Any:
+def is_array(value: Any) -> bool:
+    """Whether it holds the values of a column. An Index is a list of names."""
+    return hasattr(value, "__array__") and not isinstance(value, np.generic | pd.Index)
+
+
+def _label(value: Any) -> Any:
     if not isinstance(value, str | numbers.Integral) or value == "":
         raise ValueError(f"expected a name, not {show(value)}")
     return value
+
+
+def _name(value: Any) -> Any:
+    return value if is_array(value) else _label(value)
 
 
 def several(value: Any) -> tuple[Any, ...]:
@@ -140,7 +152,7 @@ def several(value: Any) -> tuple[Any, ...]:
 
 
 def _names(value: Any) -> Any:
-    names = tuple(map(_name, several(value)))
+    names = (value,) if is_array(value) else tuple(map(_name, several(value)))
     return names[0] if len(names) == 1 else names or None
 
 
@@ -159,6 +171,7 @@ Number = Annotated[Any, PlainValidator(number), json_types("number", "string")]
 Proportion = Annotated[Any, PlainValidator(_proportion), json_types("number", "string")]
 Whole = Annotated[int, PlainValidator(_whole), json_types("integer")]
 Alpha = Annotated[float, PlainValidator(checked_alpha), json_types("number", "string")]
+Label = Annotated[Any, PlainValidator(_label), json_types("string", "integer")]
 Name = Annotated[Any, PlainValidator(_name), json_types("string", "integer")]
 Names = Annotated[Any, PlainValidator(_names), json_types("string", "array", "null")]
 Ids = Annotated[tuple, PlainValidator(_ids), json_types("array", "string", "integer", "null")]

@@ -1,4 +1,4 @@
-"""The candidates' table, read a column at a time as numbers, labels or ids."""
+"""The candidates' table, read a column at a time as numbers, labels or dates."""
 
 import re
 from collections.abc import Callable, Iterable, Sequence
@@ -16,21 +16,26 @@ from pandas.api.types import is_numeric_dtype
 
 from fairopt.errors import Faults, InputError, nearest, some
 from fairopt.inputs import numerals
-from fairopt.inputs.labels import Labels, respelled
+from fairopt.inputs.dates import Order, Readings, readings
+from fairopt.inputs.labels import Labels
 from fairopt.inputs.spec import LARGEST, several
+from fairopt.inputs.spellings import YES_NO, Doubt, meanings, respelled, usual_spellings
+from fairopt.inputs.words import AS_NAMED, Words
 from fairopt.maths.choices import Choices
-from fairopt.maths.numbers import Ints, Mask, Numbers
+from fairopt.maths.numbers import Floats, Ints, Mask, Numbers, marking, renumber
 from fairopt.summary import count
 
 MOST_ROWS = 20_000_000
 MOST_GROUPS = 10_000
 FLOAT_DIGITS = 15  # a number with no more comes back from a float as it was typed
-YES_NO = dict.fromkeys(["yes", "y", "true", "t"], 1.0) | dict.fromkeys(
-    ["no", "n", "false", "f"], 0.0
-)
+NO_DAY = 1e9  # stands for a missing date in a hash
 UNCALCULATED = "#UNCALCULATED"  # stands before a workbook's formula that has no value
+# How the notes on a file end. They say nothing of the same table in another file.
 HIDDEN_ROWS = "hidden rows are candidates too."
-ROUNDED_ID = "an id that has lost digits by being stored as a number: {}; store ids as text"
+MERGED = "a merged cell fills its range."
+TITLES = "above its header, skipped as titles."
+SURVEY_ROWS = "under its header, skipped as a survey's own headers."
+LAYOUT_NOTES = MERGED, TITLES, SURVEY_ROWS
 ERROR_CELL = r"#(N/A|(DIV/0|NULL|NUM|REF|VALUE|SPILL|CALC)!|NAME\?)"
 
 
@@ -50,6 +55,9 @@ class Table:
     Unless the table is `indexed`, its index only numbers the rows, and says nothing of who is who.
     `before_format_3` reads it as for such a saved result, to which TRUE and True were different.
     A table of the eligible knows the `whole` one, and the person whose choice each row is.
+    The columns in `arrays` were given apart from it, and it has some `copies` of each row that was.
+    `excluded` marks the rows of those whom `exclude` names. In the columns that are `respelled`,
+    some label was found in several spellings.
     """
 
     _frame: pd.DataFrame
@@ -60,7 +68,13 @@ class Table:
     files: tuple[Path, ...] = ()
     notes: tuple[str, ...] = ()
     decimal: str | None = None
+    date_order: Order | None = None
     undeclared: tuple[Any, ...] | None = None
+    words: Words = AS_NAMED
+    excluded: Mask | bool = False
+    arrays: tuple[str, ...] = ()
+    copies: int = 1
+    respelled: set[Any] = field(default_factory=set)
     before_format_3: bool = False
     whole: "Table | None" = None
     _choices: Choices | None = None
@@ -93,6 +107,10 @@ class Table:
     def choices(self) -> Choices:
         return Choices.one_each(len(self)) if self._choices is None else self._choices
 
+    @property
+    def decimal_comma(self) -> bool:
+        return self.decimal == "," or self.decimal is None and self.separator == ";"
+
     def view(self, **reading: Any) -> "Table":
         """The same table with its own record of the columns in use."""
         return replace(self, used={}, **reading)
@@ -112,8 +130,17 @@ class Table:
         lines = None if self.lines is None else np.asarray(self.lines)[rows]
         return self.view(_frame=self._frame.iloc[rows], lines=lines, _read={})
 
+    def repeated(self, copies: int) -> "Table":
+        return self.take(np.repeat(np.arange(len(self)), copies)).view(copies=copies)
+
+    def _as_given(self, rows: Ints) -> Ints:
+        """Some rows, without their further copies."""
+        if self.copies == 1:
+            return rows
+        return rows[~self._frame.index[rows].duplicated()]
+
     def _once(self, reader: Callable[[Any], Any], name: Any) -> Any:
-        key = reader.__name__, self.header(name), self.decimal
+        key = reader.__name__, self.header(name), self.decimal, self.date_order
         if key not in self._read:
             self._read[key] = reader(key[1])
         return self._read[key]
@@ -135,12 +162,13 @@ class Table:
         return name if name in alike else alike[0]
 
     def place(self, rows: Ints, header: Any = None) -> str:
+        rows = self._as_given(rows)
         numbers = self._frame.index[rows] if self.lines is None else np.asarray(self.lines)[rows]
         column = "" if header is None else f", column {header!r}"
         return f"{self.source}, row{'s' * (len(rows) > 1)} {some(numbers)}{column}"
 
     def _fault(self, header: Any, marked: Mask | pd.Series, cause: str) -> str:
-        rows = np.flatnonzero(marked)
+        rows = self._as_given(np.flatnonzero(marked))
         values = [f"{value!r:.40}" for value in self._frame[header].iloc[rows[:5]].tolist()]
         return f"{self.place(rows, header)}: {cause.replace('{}', some(values))}"
 
@@ -149,14 +177,15 @@ class Table:
         if faults := [self._fault(header, *test) for test in tests if test[0].any()]:
             raise InputError(*faults)
 
-    def _refuse_unusable(
+    def refuse_unusable(
         self, header: Any, rows: Mask, *tests: tuple[Any, str], hint: str = ""
     ) -> None:
         """Refuse those of `rows` that are blank, that hold an error, or that a test marks."""
         text = text_of(self._frame[header])
         blank, pending = (text == "").to_numpy(), text.str.startswith(UNCALCULATED).to_numpy()
         error = text.str.fullmatch(ERROR_CELL).to_numpy()
-        missing = f"a missing value in {count((rows & blank).sum(), 'row', 'rows')}"
+        blanks = len(self._as_given(np.flatnonzero(rows & blank)))
+        missing = f"a missing value in {count(blanks, 'row', 'rows')}"
         advice = "open the workbook in a spreadsheet program and save it"
         self.refuse(
             header,
@@ -171,7 +200,7 @@ class Table:
         numbers = self._once(self._numbers, name)
         if len(self) and not -LARGEST < numbers.values.min() <= numbers.values.max() < LARGEST:
             usable, text = abs(numbers.values) < LARGEST, np.isnan(numbers.values)
-            self._refuse_unusable(
+            self.refuse_unusable(
                 self.header(name),
                 needed & ~usable,
                 (text, "not a number: {}"),
@@ -213,8 +242,11 @@ class Table:
             if self.decimal != "," and settled:
                 return values, text
         text = numerals.bare(text)
+        percent = text.str.endswith("%").to_numpy()
         text = numerals.standard(text, self.decimal or self._decimal_mark(text, header))
-        return floats(text), text
+        strays = numerals.stray_among_percentages(values := floats(text), percent)
+        self.refuse(header, (strays, "a bare number among percentages: {}; add its % sign"))
+        return values, text
 
     def _decimal_mark(self, text: pd.Series, header: Any) -> str:
         """The mark that the column shows, or else the rest of the table."""
@@ -252,15 +284,20 @@ class Table:
 
     def _chances(self, header: Any) -> Numbers:
         column = self._frame[header]
-        if not is_numeric_dtype(column) and fold(column.iloc[0]) in YES_NO:
-            words = YES_NO | {"0": 0.0, "1": 1.0}
-            values = text_of(column).str.lower().map(words).to_numpy(float)
-            self.refuse(header, (np.isnan(values), "missing, or neither yes nor no: {}"))
-            return Numbers(values)
+        if not is_numeric_dtype(column) and text_of(column).str.match("(?i)[yntf]").any():
+            values = self.yes_or_no(header)
+            if (values >= 0).any() and not (self.has_number(header) & np.isnan(values)).any():
+                self.refuse(header, (np.isnan(values), "missing, or neither yes nor no: {}"))
+                return Numbers(values)
         numbers = self.view().numbers(header)
         outside = (numbers.values < 0) | (numbers.values > 1)
         self.refuse(header, (outside, "not 0/1, yes/no or a probability: {}"))
         return numbers
+
+    def yes_or_no(self, name: Any) -> Floats:
+        """1 or 0 for each row, or NaN."""
+        codes, texts = pd.factorize(text_of(self._frame[self.header(name)]))
+        return meanings(texts).map(YES_NO).to_numpy(float)[codes]
 
     def labels(self, names: Any, needed: Mask | bool = True, hint: str = "") -> Labels:
         """The labels of one column, or of several crossed. Rows not `needed` may be blank."""
@@ -269,7 +306,7 @@ class Table:
             with faults.at():
                 labels = self._once(self._labels, name)
                 if labels.blank.any():
-                    self._refuse_unusable(
+                    self.refuse_unusable(
                         self.header(name), needed & labels.blank[labels.codes], hint=hint
                     )
                 columns.append(labels)
@@ -332,7 +369,7 @@ class Table:
         text = pc.utf8_trim_whitespace(pa.array(names.astype("str")))
         broken = np.asarray(pc.match_substring_regex(text, f"^({UNCALCULATED}|{ERROR_CELL}$)"))
         if broken.any():
-            self._refuse_unusable(header, (codes >= 0) & broken[codes])
+            self.refuse_unusable(header, (codes >= 0) & broken[codes])
         labels = pc.unique(text.filter(pc.not_equal(text, "")))
         labels = labels.take(pc.sort_indices(labels))
         if not self.before_format_3:
@@ -340,55 +377,59 @@ class Table:
                 numbers = pc.replace_substring(labels, ",", ".").cast(pa.float64())
                 labels = labels.take(pc.sort_indices(numbers))
         place = np.asarray(pc.index_in(text, labels).fill_null(-1), np.intp)
-        if len(pc.unique(folded := pc.utf8_lower(labels))) < len(labels):
-            twins = np.flatnonzero(folded.to_pandas().duplicated(keep=False))
-            rows = np.array(
-                [np.argmax((place[codes] == twin) & (codes >= 0)) for twin in twins[:5]]
-            )
-            spellings = some([repr(labels[twin].as_py()) for twin in twins])
-            cause = f"the labels {spellings} differ only in case; spell each group one way"
-            raise InputError(f"{self.place(rows, header)}: {cause}")
+        try:
+            usual = usual_spellings(labels, self.decimal_comma)
+        except Doubt as doubt:
+            firsts = [np.argmax((place[codes] == p) & (codes >= 0)) for p in doubt.positions[:5]]
+            texts = some([repr(labels[position].as_py()) for position in doubt.positions])
+            where = self.place(np.array(firsts), header)
+            raise InputError(f"{where}: the labels {texts} {doubt.cause}") from None
+        kept, merged = renumber(usual)
+        if len(kept) < len(labels):
+            self.respelled.add(header)
+            labels, place = labels.take(kept), np.append(merged, -1)[place]
         return pd.Index(labels, "str"), place
 
-    def names_rows(self, name: Any) -> bool:
-        """Whether `ids` gives more than the numbers of the rows."""
-        return self.indexed or name is not None or self.has("id")
+    def dates(self, name: Any, needed: Mask | bool = True) -> Floats:
+        """A column of dates, in days. Rows that are not `needed` may lack one, and have NaN."""
+        days = self._once(self._dates, name)
+        if (lacking := needed & np.isnan(days)).any():
+            cause = "not a date with its year in four digits, such as 2008-12-31: {}"
+            self.refuse_unusable(self.header(name), lacking, (True, cause))
+        self.used[f"dates {fold(name)}"] = Numbers(np.nan_to_num(days, nan=NO_DAY))
+        return days
 
-    def ids(self, name: Any, distinct: bool = True) -> pd.Index:
-        """The column `name`; by default the column "id", else the index or the row number."""
-        if name is not None or self.has("id"):
-            return self._once(
-                self._distinct_ids if distinct else self._ids, "id" if name is None else name
+    def has_dates(self, name: Any) -> bool:
+        found = self._once(self._readings, name)
+        return not np.isnan(np.fmin(found.day_first, found.month_first)).all()
+
+    def _readings(self, header: Any) -> Readings:
+        return readings(text_of(self._frame[header]).str.removesuffix(".0"))
+
+    def _dates(self, header: Any) -> Floats:
+        order = self.date_order or (self.whole or self)._once(self._date_order, header)
+        return self._once(self._readings, header).under(order)
+
+    def _date_order(self, header: Any) -> Order:
+        """The one that the whole column shows, with the rows of the ineligible."""
+        table = self.whole or self
+        found = table._once(table._readings, header)
+        by_day, by_month = found.only("day-first"), found.only("month-first")
+        advice = "write dates: day-first or dates: month-first in the instance"
+        if by_day.any() and by_month.any():
+            rows = marking(np.array([by_day.argmax(), by_month.argmax()]), len(table))
+            table.refuse(
+                header, (rows, "the day comes first in one, and the month in the other: {}")
             )
-        index = self._frame.index.to_flat_index()
-        if distinct and not index.is_unique or index.hasnans:
-            rows = np.flatnonzero(index.duplicated(keep=False) | index.isna())
-            advice = "name an id column, or call reset_index()"
-            raise InputError(f"{self.place(rows)}: the index is repeated or missing; {advice}")
-        return index.rename(index.name or "id")
-
-    def _ids(self, header: Any) -> pd.Index:
-        column = self._frame[header]
-        if column.dtype.kind == "f":
-            self.refuse(header, (column.abs().fillna(0) >= 1e15, ROUNDED_ID))
-        if column.dtype.kind == "f" and not column.hasnans and (column % 1 == 0).all():
-            column = column.astype("int64")
-        elif column.dtype.kind not in "iu" or column.hasnans:
-            column = text_of(column)
-        ids = pd.Index(column, name=header)
-        if ids.dtype == "str":
-            # Blanks, a spreadsheet's errors, and long numbers as it shortens them: 1.23457E+17.
-            odd = column.str.match(rf"$|{UNCALCULATED}|{ERROR_CELL}$|\d[.,]\d+[eE]\+\d\d$")
-            if odd.any():
-                self._refuse_unusable(header, odd.to_numpy(), (True, ROUNDED_ID))
-        return ids
-
-    def _distinct_ids(self, header: Any) -> pd.Index:
-        ids = self._once(self._ids, header)
-        if not (len(pa.array(ids).unique()) == len(ids) if ids.dtype == "str" else ids.is_unique):
-            hint = "; if a person has a row for each award, name that column with the key offer"
-            self.refuse(header, (ids.duplicated(keep=False), "a repeated id: {}" + hint))
-        return ids
+        if not (by_day | by_month).any():
+            doubtful = abs(found.day_first - found.month_first) > 0
+            table.refuse(header, (doubtful, f"day or month first? {{}} is ambiguous; {advice}"))
+        elif table._frame[header].dtype == object and found.seem_swapped:
+            cause = (
+                "a spreadsheet left {} as text, so it may have swapped day and month in the rest"
+            )
+            table.refuse(header, (found.open, f"{cause}; check them, and then {advice}"))
+        return "day-first" if by_day.any() else "month-first"
 
     def typed(self, keep: Sequence[Any]) -> pd.DataFrame:
         """The frame with text turned into numbers where it is numbers, but for `keep`."""

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, reduce
 from typing import Any
@@ -12,6 +13,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from fairopt.errors import InputError
+from fairopt.inputs.dates import readings, seconds
 from fairopt.inputs.table import Table, fold, text_of
 from fairopt.maths.numbers import Floats, Ints
 
@@ -77,10 +80,28 @@ def tickets_of(texts: Iterable[str]) -> Floats:
 
 def _spelled_out(table: Table) -> pd.Index:
     """Each row's cells in order of header, whatever the file's type. Repeats get a number."""
-    columns = sorted(table.typed(keep=()).items(), key=lambda item: fold(item[0]))
-    cells = [table.spelling(text_of(column).str.removesuffix(".0")) for _, column in columns]
+    frame = table.typed(keep=()).drop(columns=list(table.arrays))
+    columns = sorted(frame.items(), key=lambda item: fold(item[0]))
+    cells = [table.spelling(_cells(table, *column)) for column in columns]
+    if not cells:
+        return frame.index
     rows = reduce(lambda left, right: left + "," + right, cells)
     if not rows.is_unique:
         repeat = rows.groupby(rows).cumcount()
         rows = rows.where(repeat == 0, rows + "#" + (repeat + 1).astype(str))
     return pd.Index(rows)
+
+
+def _cells(table: Table, header: Any, column: pd.Series) -> pd.Series:
+    """As text, with dates as 2008-12-31, and with any time of day after that as 09:30:00."""
+    text = text_of(column).str.removesuffix(".0")
+    if table.before_format_3 or column.dtype.kind in "biuf":
+        return text
+    filled = text != ""
+    if np.isnan(np.fmin(*readings(text[filled].head(1))[:2])).all():
+        return text
+    with suppress(InputError):
+        days = table.view().dates(header, filled.to_numpy())
+        moments = pd.Series((86_400 * days + seconds(text)).astype("M8[s]"), text.index)
+        return moments.dt.strftime("%Y-%m-%d %H:%M:%S").str.removesuffix(" 00:00:00").fillna("")
+    return text

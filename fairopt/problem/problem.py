@@ -1,22 +1,20 @@
 """A selection problem: candidates, settings, and the rules that they make together."""
 
-import os
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from difflib import get_close_matches
 from functools import cached_property
-from typing import Any, Protocol, TypeAlias, Unpack
+from typing import Any, TypeAlias, Unpack
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
 from fairopt.errors import Fault, Faults, InputError, some
 from fairopt.inputs.labels import Labels
 from fairopt.inputs.spec import LARGEST, NUMBER
-from fairopt.inputs.table import MOST_GROUPS, MOST_ROWS, Table
+from fairopt.inputs.table import Table
 from fairopt.inputs.tickets import TieLottery
+from fairopt.inputs.words import Words
 from fairopt.maths.choices import Choices, Utilities
 from fairopt.maths.numbers import (
     EXACT,
@@ -33,23 +31,22 @@ from fairopt.maths.objective import Objective, welfare_objective
 from fairopt.maths.ranking import Ranking
 from fairopt.maths.rates import RATES, Confusion, Rate
 from fairopt.problem import roster
+from fairopt.problem.candidates import AnyTable, as_table
+from fairopt.problem.mentions import RULES, with_arrays
 from fairopt.problem.program import BinaryProgram
 from fairopt.problem.roster import Roster
 from fairopt.problem.settings import Keys, Settings, salvage, showing_keys
+from fairopt.problem.slips import check_undeclared, check_words
+from fairopt.rules.bounds import LimitRule
 from fairopt.rules.custom import CustomRule, apply_function
-from fairopt.rules.parity import Parity, ParityRule
+from fairopt.rules.parity import ParityRule
 from fairopt.rules.places import Pins, Places
 from fairopt.rules.rule import Constraint, Rule
 from fairopt.summary import count
 
-
-class ArrowTable(Protocol):
-    def __arrow_c_stream__(self, requested_schema: Any = None) -> object: ...
-
-
-Candidates: TypeAlias = pd.DataFrame | ArrowTable | Sequence[Mapping[str, Any]] | Table | Roster
+Candidates: TypeAlias = AnyTable | Roster
 COMPUTED = "fairopt_computed"  # in a DataFrame's attrs: the columns that formulas gave it
-RULE_KEYS = {"select", "parity", "constraints", "include", "exclude"}
+RULE_KEYS = {"select", *RULES, "include", "exclude"}
 
 
 class Problem:
@@ -58,24 +55,6 @@ class Problem:
     `candidates` is a pandas, polars or Arrow table, or a list of rows. The keywords are the keys
     of an instance file, and each reads back as an attribute.
     """
-
-    id: str | int | None
-    columns: Mapping[str, str]
-    eligible: str | Mapping[str, Any] | None
-    offer: str | None
-    benefit: str | float
-    base: str | float | None
-    base_offset: float
-    group: str | tuple[str, ...] | None
-    undeclared: tuple[Any, ...] | None
-    qualified: str | None
-    select: int | str | Mapping[str, int | str]
-    alpha: float
-    parity: tuple[Parity, ...]
-    constraints: tuple[Any, ...]
-    include: tuple[Any, ...] | Mapping[Any, Any]
-    exclude: tuple[Any, ...]
-    decimal: str | None
 
     settings: Settings
     roster: Roster
@@ -90,16 +69,22 @@ class Problem:
     @showing_keys
     def __init__(self, /, candidates: Candidates, **keys: Unpack[Keys]) -> None:
         faults, own = Faults(), vars(self)
-        settings, positions = salvage(dict(keys), faults)
-        own.update(dict(settings), settings=settings, groups=None, chances=None)
+        source, given = None, dict(keys)
         with faults.at("candidates"):
-            source = candidates if isinstance(candidates, Roster) else _table(candidates, settings)
-            own["roster"] = source
-        if "roster" not in own:
+            source = _table(candidates, keys.get("columns"))
+            source, given = with_arrays(source, keys, faults)
+        settings, positions = salvage(given, faults)
+        if source is None:
             raise InputError(*faults)
-        if not isinstance(source, Roster):
-            own["roster"] = Roster(source, settings, faults)
-        table = own["table"] = self.roster.eligible.view(undeclared=settings.undeclared)
+        known = isinstance(candidates, Roster) and source is candidates.source
+        own["roster"] = candidates if known else Roster(source, settings, faults)
+        own.update(settings=settings, groups=None, chances=None)
+        pins = self._all_pins(faults)
+        table = own["table"] = self.roster.eligible.view(
+            undeclared=settings.undeclared,
+            words=Words(settings.words),
+            excluded="exclude" in pins and self.mask(pins["exclude"].named)[self.choices.person],
+        )
         benefit = base = None
         with faults.at("benefit"):
             benefit = frozen(self._benefit())
@@ -112,14 +97,29 @@ class Problem:
         with faults.at("qualified"):
             if settings.qualified is not None:
                 own["chances"] = table.qualified(settings.qualified)
-        own["rules"] = _named_apart(list(self._rules(positions, faults)))
+        own["rules"] = _named_apart([*self._rules(positions, faults), *pins.values()])
         with faults.at("undeclared"):
-            self._check_undeclared()
+            check_undeclared(table)
+        with faults.at("words"):
+            check_words(table, self.roster.table)
         faults.raise_any()
         assert benefit is not None and base is not None
         own["lottery"] = self.roster.lottery(settings)
         own["utilities"] = Utilities(self.choices, benefit, base)
         own["objective"] = welfare_objective(self.utilities, settings.alpha)
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in Settings.model_fields:
+            raise AttributeError(f"a Problem has no attribute {name!r}")
+        return getattr(self.settings, name)
+
+    def __dir__(self) -> list[str]:
+        return [*super().__dir__(), *Settings.model_fields]
+
+    @property
+    def offer(self) -> Any:
+        """The column that names each choice's offer, whether the table or `offers` gives it."""
+        return self.roster.offer_column
 
     @property
     def ids(self) -> pd.Index:
@@ -158,19 +158,6 @@ class Problem:
         if not abs(float(benefit)) < LARGEST:
             raise InputError(f"expected a number below {LARGEST:g}, not {benefit}")
         return np.full(len(table), float(benefit))
-
-    def _check_undeclared(self) -> None:
-        """A label that nobody gave this time is fine, unless it looks like a slip for another."""
-        columns = (
-            [c for c in self.table.used.values() if isinstance(c, Labels)]
-            if self.undeclared
-            else []
-        )
-        labels = {text.casefold(): text for column in columns for text in column.text[:MOST_GROUPS]}
-        wanted = {str(label).strip().casefold(): label for label in self.undeclared or ()}
-        for word in wanted.keys() - labels.keys():
-            if close := get_close_matches(word, labels.keys() - wanted.keys(), 1, 0.85):
-                raise InputError(f"nobody has {wanted[word]!r}; did you mean {labels[close[0]]!r}?")
 
     def _base(self) -> Floats:
         settings, table = self.settings, self.table
@@ -224,16 +211,21 @@ class Problem:
                 elif self.roster.named:
                     rows = table.typed(keep=self._text_columns).set_axis(self.roster.index)
                     yield apply_function(constraint, key, rows)
-        pins: dict[str, Pins] = {}
+        for i, limit in enumerate(settings.quotas):
+            with faults.at("quotas"):
+                yield limit.apply(("quotas", i), table)
+
+    def _all_pins(self, faults: Faults) -> dict[str, Pins]:
+        settings, pins = self.settings, {}
         for name in ("include", "exclude"):
             with faults.at(name):
                 if self.roster.named and (ids := getattr(settings, name)):
                     pins[name] = self._pins(name, ids)
-                    yield pins[name]
         if len(pins) == 2 and len(
             both := np.intersect1d(pins["include"].named, pins["exclude"].named)
         ):
             faults.append(Fault(f"also in include: {some(self.ids[both])}", ("exclude",)))
+        return pins
 
     def _pins(self, name: str, ids: Any) -> Pins:
         if isinstance(ids, Mapping):
@@ -264,6 +256,17 @@ class Problem:
     def competing(self) -> Ints:
         """Those who take a rank: all but the excluded."""
         return np.delete(np.arange(len(self)), self.pins(False))
+
+    @property
+    def promised(self) -> Mask:
+        """Those whom a limit with `min: all` takes, unless they were to be excluded."""
+        limits = (rule for rule in self.rules if isinstance(rule, LimitRule))
+        taken = [
+            rule.total.weights(np.arange(len(self.table))) > 0
+            for rule in limits
+            if rule.limit.takes_all
+        ]
+        return self.choices.selected(np.logical_or.reduce([self.selection(np.arange(0)), *taken]))
 
     @property
     def places(self) -> Places:
@@ -309,7 +312,12 @@ class Problem:
 
     @property
     def candidates(self) -> pd.DataFrame:
-        """A copy of the whole table, with its computed columns, and numbers as numbers."""
+        """A copy of the whole table, with its computed columns, and numbers as numbers.
+
+        With `offers` it has a row a person, as it was given, and so no computed columns.
+        """
+        if self.offers:
+            return self.roster.given.typed(keep=self._text_columns)
         frame = self.roster.table.typed(keep=self._text_columns)
         if self.columns:
             frame.attrs[COMPUTED] = list(self.columns)
@@ -323,9 +331,9 @@ class Problem:
             candidates = self.roster.source if keys.keys() & roster.KEYS else self.roster
         other = Problem(candidates, **given)
         # The lottery and the objective remember what they have worked out.
-        if candidates is self.roster and "seed" not in keys:
+        if other.roster is self.roster and "seed" not in keys:
             vars(other)["lottery"] = self.lottery
-        if candidates is self.roster and keys.keys() <= RULE_KEYS:
+        if other.roster is self.roster and keys.keys() <= RULE_KEYS:
             vars(other).update(utilities=self.utilities, objective=self.objective)
         return other
 
@@ -344,7 +352,7 @@ class Problem:
         changes: dict[str, Any] = {
             str(key[0]): {} if key == ("select",) else () for key in keys if len(key) == 1
         }
-        for name in ("parity", "constraints"):
+        for name in RULES:
             changes[name] = [r for i, r in enumerate(getattr(self, name)) if (name, i) not in keys]
         return self.replace(**changes)
 
@@ -364,32 +372,12 @@ class Problem:
         return f"Problem({len(self):,} candidates, {settings}, rules: {rules})"
 
 
-def _table(candidates: Any, settings: Settings) -> Table:
-    if isinstance(candidates, str | os.PathLike):
-        raise InputError(
-            "give a DataFrame or a list of rows; fairopt.read_table(path) reads a file"
-        )
-    if isinstance(candidates, pd.DataFrame):
-        again = [name for name in candidates.attrs.get(COMPUTED, ()) if name in settings.columns]
-        candidates = Table(candidates.drop(columns=again, errors="ignore"))
-    elif isinstance(candidates, list | tuple) and all(isinstance(r, Mapping) for r in candidates):
-        candidates = Table.numbered(pd.DataFrame(list(candidates), range(len(candidates))))
-    elif hasattr(candidates, "__arrow_c_stream__"):  # polars, Arrow and others
-        candidates = Table.numbered(_from_arrow(candidates))
-    elif not isinstance(candidates, Table):
-        raise InputError("expected a table, or a list of rows that each have keys with values")
-    if not 0 < len(candidates) <= MOST_ROWS:
-        raise InputError(
-            f"{candidates.source} has {len(candidates):,} rows; it needs 1 to {MOST_ROWS:,}"
-        )
-    return candidates
-
-
-def _from_arrow(candidates: Any) -> pd.DataFrame:
-    try:
-        return pa.table(candidates).to_pandas()
-    except pa.ArrowException as error:
-        raise InputError(f"expected a table: {error}") from None
+def _table(candidates: Any, columns: Any) -> Table:
+    """Without the columns that formulas gave it before, and will give it again."""
+    if isinstance(candidates, pd.DataFrame) and isinstance(columns, Mapping):
+        again = [name for name in candidates.attrs.get(COMPUTED, ()) if name in columns]
+        candidates = candidates.drop(columns=again, errors="ignore")
+    return candidates.source if isinstance(candidates, Roster) else as_table(candidates)
 
 
 def _named_apart(rules: list[Rule]) -> tuple[Rule, ...]:

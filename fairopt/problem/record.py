@@ -11,7 +11,9 @@ import pandas as pd
 
 from fairopt.inputs.labels import Labels
 from fairopt.inputs.spec import Spec
-from fairopt.maths.numbers import Ints, renumber
+from fairopt.inputs.table import Table
+from fairopt.inputs.where import OneOf
+from fairopt.maths.numbers import Floats, Ints, Numbers, renumber
 from fairopt.problem.problem import Problem
 from fairopt.rules.rule import Rule
 
@@ -49,6 +51,8 @@ def as_keys(value: Any) -> Any:
             for key, item in value
             if item != fields[key].get_default(call_default_factory=True)
         }
+    if isinstance(value, OneOf):
+        return {value.how: list(value.values)} if value.how else list(value.values)
     if isinstance(value, dict):
         return {key: as_keys(item) for key, item in value.items()}
     if isinstance(value, tuple):
@@ -72,16 +76,13 @@ def inputs_hash(problem: Problem) -> str:
     order = place[roster.owner]
     if offers := roster.offer_of_row:
         order = order * len(offers) + _places(roster.table.spelling(offers.text))[offers.codes]
+    if offers or len(order) > len(ids):
         digest.update(np.sort(order).astype("<i8").tobytes())
     for table, rows in ((roster.table, order), (problem.table, order[roster.rows])):
-        rows = _argsort_distinct(rows) if table.used else rows
-        for name, column in sorted(table.used.items()):
-            if isinstance(column, Labels):
-                text = table.spelling(column.text)
-                digest.update(lines(sorted(text)))
-                values = _places(text)[column.codes]
-            else:
-                values = column.values
+        columns = {name: _hashed(table, column) for name, column in sorted(table.used.items())}
+        rows = _in_order(rows, [values for _, values in columns.values()])
+        for name, (labels, values) in columns.items():
+            digest.update(b"" if labels is None else lines(labels))
             digest.update(name.encode() + (values[rows] + 0.0).astype("<f8").tobytes())
     return digest.hexdigest()
 
@@ -91,7 +92,20 @@ def _places(text: pd.Series) -> Ints:
     return np.argsort(np.argsort(text.tolist(), kind="stable"))
 
 
-def _argsort_distinct(codes: Ints) -> Ints:
+def _hashed(table: Table, column: Labels | Numbers) -> tuple[list[str] | None, Floats]:
+    if not isinstance(column, Labels):
+        return None, column.values
+    text = table.spelling(column.text)
+    return sorted(text), _places(text)[column.codes]
+
+
+def _in_order(codes: Ints, columns: list[Floats]) -> Ints:
+    """The rows by their codes. Those with a repeated id go by their values."""
+    if not columns:
+        return codes
+    distinct, place = renumber(codes)
+    if len(distinct) < len(codes):
+        return np.lexsort([*columns, codes])
     order = np.empty(len(codes), np.intp)
-    order[renumber(codes)[1]] = np.arange(len(codes))
+    order[place] = np.arange(len(codes))
     return order

@@ -1,27 +1,31 @@
 """Who is who in a table: its computed columns, its people, their offers, and who is eligible."""
 
 from functools import cached_property
-from itertools import compress
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from fairopt.errors import Faults, InputError, nearest, some
-from fairopt.inputs.formulas import Formula
-from fairopt.inputs.labels import Labels, respelled
-from fairopt.inputs.spec import LARGEST, several
+from fairopt.errors import Fault, Faults, InputError, nearest, some
+from fairopt.inputs.ids import bad_index, id_column, ids_of, names_rows, owners
+from fairopt.inputs.labels import Labels
+from fairopt.inputs.spec import several
+from fairopt.inputs.spellings import respelled
 from fairopt.inputs.table import Table
 from fairopt.inputs.tickets import TieLottery
-from fairopt.inputs.where import in_words, matches, named
+from fairopt.inputs.where import named
+from fairopt.inputs.words import Words
 from fairopt.maths.choices import Choices
-from fairopt.maths.numbers import Ints, Mask, frozen, marking, renumber
+from fairopt.maths.numbers import Ints, Mask, crossed, frozen, marking, renumber
+from fairopt.problem.computed import OFFER, Computed
+from fairopt.problem.eligibility import Eligibility
 from fairopt.problem.settings import Settings
 from fairopt.rules.places import one_offer
 from fairopt.rules.rows import Rows
 from fairopt.summary import count
 
-KEYS = "id", "columns", "eligible", "offer", "decimal"  # the settings that a roster depends on
+# The settings that a roster depends on.
+KEYS = "id", "offers", "columns", "eligible", "offer", "decimal", "dates"
 
 
 def as_index(ids: Any) -> pd.Index:
@@ -32,32 +36,33 @@ def as_index(ids: Any) -> pd.Index:
 class Roster:
     """The eligible rows are the choices, and those who have one are the people, named by `ids`.
 
-    `source` is the table as given, `table` has the computed columns too, and `eligible` has only
-    the eligible `rows`. Row r belongs to `everyone[owner[r]]`; `people` says who of everyone is
-    eligible. `met` says which rows meet each condition of eligibility, by its words.
+    `source` is the table as given. `table` has the `computed` columns too, and with `offers` a copy
+    of each row for each of them. `eligible` has only the eligible `rows` of that. Row r belongs to
+    `everyone[owner[r]]`, and `people` says who of everyone is eligible.
     """
 
     def __init__(self, source: Table, settings: Settings, faults: Faults) -> None:
-        self.source, self.table = source, source.view(decimal=settings.decimal)
-        formulas = self._compute(settings.columns, faults)
-        self.everyone, self.owner = pd.RangeIndex(len(source), name="id"), np.arange(len(source))
+        self.source = source
+        self.given = source.view(decimal=settings.decimal, date_order=settings.dates)
+        if settings.offers and settings.offer is not None:
+            faults.append(Fault("give offer or offers, not both", ("offers",)))
+        computed = Computed(self.given, settings.offers, settings.columns, faults)
+        self.eligibility = Eligibility(computed.table, settings.eligible, computed.names, faults)
+        computed.require_numbers(fit := self.eligibility.fit)
+        self.table, self.computed = computed.table, computed.names
+        self.notes = list(self.eligibility.notes)
+
+        self.offer_column = OFFER if settings.offers and self.table.has(OFFER) else settings.offer
         self.offer_of_row: Labels | None = None
+        self.everyone, self.owner = pd.RangeIndex(len(source), name="id"), self.source_row
         self._has_id_column = settings.id is not None or self.table.has("id")
         self.named = False  # whether the ids could be read
         with faults.at("id"):
-            self._identify(settings, faults)
+            self._identify(settings, fit)
             self.named = True
-        self.met: dict[str, Mask] = {}
-        self.notes: list[str] = []
-        with faults.at("eligible"):
-            self._screen(settings.eligible, formulas)
-        fit = np.logical_and.reduce([np.ones(len(source), bool), *self.met.values()])
-        for name, formula in formulas.items():
-            known = len(faults)
-            with faults.at("columns", name):
-                self._require_numbers(formula, fit)
-            if len(faults) > known:  # so that the column's users do not report it again
-                self.table = self.table.with_column(name, 1)
+        with faults.at("offers" if settings.offers else "offer"):
+            if self.offer_column is not None and self.named:
+                self._read_offers(fit)
 
         self.rows, self.people, person = self._people(np.flatnonzero(fit))
         self.ids = (
@@ -66,76 +71,34 @@ class Roster:
         self.choices = Choices(frozen(person), len(self.people))
         self.eligible = self.table.only(self.rows, self.choices)
 
-    def _compute(self, columns: dict[str, str], faults: Faults) -> dict[str, Formula]:
-        formulas = {}
-        for name, text in columns.items():
-            values: Any = 1  # should the formula be faulty, so that its users find a column
-            with faults.at("columns", name):
-                if self.table.has(name):
-                    raise InputError(f"{self.table.source} has a column {name!r} already")
-                formulas[name] = Formula(text, self.table)
-                values = np.where(
-                    abs(formulas[name].values) < LARGEST, formulas[name].values, np.nan
-                )
-                if (abs(np.nan_to_num(values)) < 1e15).all() and not (values % 1 > 0).any():
-                    values = pd.array(values, "Int64")
-            if not self.table.has(name):
-                self.table = self.table.with_column(name, values)
-        return formulas
+    @property
+    def source_row(self) -> Ints:
+        """That of each row."""
+        return np.arange(len(self.source)).repeat(self.table.copies)
 
-    def _require_numbers(self, formula: Formula, needed: Mask) -> None:
-        if len(rows := np.flatnonzero(needed & ~(abs(formula.values) < LARGEST))):
-            lacking = [
-                repr(name) for name, usable in formula.sources.items() if not usable[rows].all()
-            ]
-            why = f", where {some(lacking)} has no usable value" if lacking else ""
-            raise InputError(
-                f"{formula.text!r} gives no finite number in {self.table.place(rows)}{why}"
-            )
-
-    def _identify(self, settings: Settings, faults: Faults) -> None:
-        table, ids = self.table, self.table.ids(settings.id, distinct=settings.offer is None)
-        if settings.offer is None:
-            self.everyone = ids
-            return
-        if not table.names_rows(settings.id):
+    def _identify(self, settings: Settings, fit: Mask) -> None:
+        """Without `offer`, only one of a person's rows may be eligible."""
+        table = self.given if self.table.copies > 1 else self.table
+        if settings.offer is not None and not names_rows(table, settings.id):
             raise InputError("offer needs a column of ids, to tell which rows are one person's")
-        self.owner, everyone = ids.factorize()
-        self.everyone = everyone.rename(ids.name)
-        with faults.at("offer"):
-            offers = self.offer_of_row = table.labels(settings.offer)
-            pairs = renumber(self.owner * len(offers) + offers.codes)[1]
-            twice = "an id has the same offer twice: {}"
-            table.refuse(table.header(settings.offer), (np.bincount(pairs)[pairs] > 1, twice))
+        ids, fit = ids_of(table, settings.id), np.asarray(fit.reshape(len(table), -1).any(axis=1))
+        owner, notes = owners(ids)
+        if owner[-1] < len(ids) - 1:
+            if settings.offer is None:
+                _refuse_repeats(table, settings.id, fit & (np.bincount(owner, fit)[owner] > 1))
+                rows = count(
+                    len(ids) - owner.max() - 1, "ineligible row repeats", "ineligible rows repeat"
+                )
+                notes.append(f"{rows} the id of another.")
+            ids = _one_each(ids, owner, fit)
+        self.everyone, self.owner = ids, owner.repeat(self.table.copies)
+        self.notes += [] if table.before_format_3 else notes
 
-    def _screen(self, eligible: Any, formulas: dict[str, Formula]) -> None:
-        table = self.table
-        if isinstance(eligible, str):
-            values = table.chances(eligible).values
-            table.refuse(table.header(eligible), (values % 1 != 0, "not 0/1 or yes/no: {}"))
-            met = {in_words(eligible, ("yes",)): values == 1}
-        else:
-            conditions = dict(eligible or {})
-            self._require_formulas_of(conditions, formulas)
-            found = matches(table, conditions) if conditions else {}
-            met = {in_words(column, conditions[column]): rows for column, rows in found.items()}
-            for column in (c for c, wanted in conditions.items() if isinstance(wanted, tuple)):
-                labels = table.labels(column, needed=False)
-                if blank := labels.sizes[labels.blank].sum():
-                    rows = count(blank, "row is", "rows are")
-                    self.notes.append(f"{rows} ineligible for a blank {column}.")
-        if met and not np.logical_and.reduce(list(met.values())).any():
-            raise InputError("nobody is eligible")
-        self.met = met
-
-    def _require_formulas_of(self, conditions: dict, formulas: dict[str, Formula]) -> None:
-        """A condition on a computed column needs a number in each row that the others pass."""
-        plain = {c: wanted for c, wanted in conditions.items() if c not in formulas}
-        if len(plain) < len(conditions):
-            found = matches(self.table, plain).values() if plain else ()
-            needed = np.logical_and.reduce([np.ones(len(self.table), bool), *found])
-            for column in conditions.keys() - plain.keys():
-                self._require_numbers(formulas[column], needed)
+    def _read_offers(self, fit: Mask) -> None:
+        table, offers = self.table, self.table.labels(self.offer_column)
+        self.offer_of_row, pairs = offers, crossed(self.owner, offers.codes)
+        twice = fit & (np.bincount(pairs, fit)[pairs] > 1)
+        table.refuse(table.header(self.offer_column), (twice, "an id has the same offer twice: {}"))
 
     def _people(self, rows: Ints) -> tuple[Ints, Ints, Ints]:
         """The rows, their distinct owners, and each row's position among those."""
@@ -147,11 +110,7 @@ class Roster:
         return rows, people, person
 
     def lottery(self, settings: Settings) -> TieLottery:
-        rows = (
-            None
-            if self.table.names_rows(settings.id)
-            else self.source.view(decimal=settings.decimal)
-        )
+        rows = None if names_rows(self.table, settings.id) else self.given.view()
         offers = None
         if self.offers:
             offers = self.table.spelling(self.offers.text).to_numpy(object)[self.offers.codes]
@@ -177,24 +136,31 @@ class Roster:
         levels, codes = [self.ids, self.offers.names], [self.choices.person, self.offers.codes]
         return pd.MultiIndex(levels, codes, names=[self.ids.name, self.offers.title])
 
-    def failed(self, rows: Ints) -> pd.Series:
-        """For each of some rows, the conditions that it fails, in words; missing for none."""
-        fails = np.array([~met[rows] for met in self.met.values()]).reshape(
-            len(self.met), len(rows)
-        )
-        kinds, kind = np.unique(fails, axis=1, return_inverse=True)
-        words = [" and ".join(compress(self.met, failing)) or None for failing in kinds.T]
-        return pd.Series(words, dtype="str").take(kind.ravel())
+    @cached_property
+    def _nearest_to_eligible(self) -> Ints:
+        """For each person who is not eligible, the row that fails the fewest requirements."""
+        rows = np.flatnonzero(~marking(self.people, len(self.everyone))[self.owner])
+        misses, kind = self.eligibility.misses(rows)
+        offer = self.offer_of_row.codes[rows] if self.offer_of_row else kind
+        rows = rows[np.lexsort((kind, offer, misses))]
+        return rows[np.unique(self.owner[rows], return_index=True)[1]]
 
     @cached_property
     def ineligible(self) -> pd.Series:
-        """For each person who is, by id: what the row that comes nearest to eligibility fails."""
-        rows = np.flatnonzero(~marking(self.people, len(self.everyone))[self.owner])
-        misses = np.sum([~met[rows] for met in self.met.values()], axis=0, dtype=int) + 0 * rows
-        offer = self.offer_of_row.codes[rows] if self.offer_of_row else rows
-        rows = rows[np.lexsort((offer, misses))]
-        owners, first = np.unique(self.owner[rows], return_index=True)
-        return self.failed(rows[first]).set_axis(self.everyone[owners])
+        """For each person who is, by id: the requirements that they fail."""
+        return self.why_ineligible(None)
+
+    def why_ineligible(self, words: Words | None) -> pd.Series:
+        """With `words`, it is a sentence for each of them."""
+        rows = self._nearest_to_eligible
+        return self.eligibility.failed(rows, words).set_axis(self.everyone[self.owner[rows]])
+
+    def in_order(self, place: Ints) -> tuple[Table, Ints]:
+        """The source with everyone in their `place`, and which row each of its rows would be."""
+        place = place[self.owner]
+        within = self.offer_of_row.codes if self.offer_of_row else place
+        rows = np.lexsort((within, self.source_row * (self.table.copies > 1), place))
+        return self.source.take(self.source_row[rows[:: self.table.copies]]), rows
 
     def find_anyone(self, ids: Any) -> Ints:
         """The positions of `ids` among everyone. The number 17 and the text "17" are one id."""
@@ -237,7 +203,7 @@ class Roster:
     def locate_offers(self, offers: Any) -> Ints:
         """The choices that a mapping from id to offer names. An offer of None means any."""
         if self.offers is None:
-            raise InputError("ids with offers need the key offer")
+            raise InputError("ids with offers need the key offers or offer")
         ids, wanted = (
             list(offers.keys()),
             pd.Series([offer for _, offer in offers.items()], dtype=object),
@@ -267,3 +233,20 @@ class Roster:
     @cached_property
     def _text(self) -> pd.Index:
         return self.everyone.astype(str)
+
+
+def _refuse_repeats(table: Table, name: Any, repeated: Mask) -> None:
+    if (header := id_column(table, name)) is not None:
+        hint = "; if a person has a row for each award, name that column with the key offer"
+        table.refuse(header, (repeated, "a repeated id: {}" + hint))
+    elif repeated.any():
+        raise bad_index(table, repeated)
+
+
+def _one_each(ids: pd.Index, owner: Ints, fit: Mask) -> pd.Index:
+    """An id a person. Of the spellings of an address, it is the first that an eligible row has."""
+    first = np.unique(owner, return_index=True)[1]
+    if ids.dtype == "str" and not ids[first[owner]].equals(ids):
+        rows = np.lexsort((np.argsort(ids.argsort()), ~fit))
+        first = rows[np.unique(owner[rows], return_index=True)[1]]
+    return ids[first]

@@ -1,174 +1,136 @@
 """The keywords of `Problem`, which are also the keys of an instance file."""
 
 import math
-import pkgutil
+import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
-from functools import cache
-from importlib import import_module
 from inspect import Parameter, signature
-from typing import Annotated, Any, Literal, TypedDict, TypeVar
+from typing import Annotated, Any, Literal, NamedTuple, TypeAlias, TypedDict, TypeVar, get_args
 
-from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator, WrapValidator
+import numpy as np
+import pandas as pd
+from pydantic import Field, create_model
 
-from fairopt import rules
 from fairopt.errors import Faults, InputError
-from fairopt.inputs.spec import (
-    Alpha,
-    Frozen,
-    Ids,
-    Name,
-    Names,
-    Number,
-    Spec,
-    Whole,
-    json_types,
-    number,
-    several,
-    share,
-    show,
-)
-from fairopt.inputs.where import Conditions
+from fairopt.inputs.dates import Order
+from fairopt.inputs.spec import Alpha, Frozen, Ids, Name, Names, Number, Spec, Whole, several, share
+from fairopt.problem import values
+from fairopt.problem.candidates import AnyTable
 from fairopt.rules.custom import CustomRule
 from fairopt.rules.limit import Limit
 from fairopt.rules.parity import Parity
 from fairopt.rules.rule import Constraint
 
-
-def _places(value: Any) -> int | str:
-    if share(value) is not None:
-        return value.strip()
-    with suppress(ValueError):
-        if isinstance(places := number(value), int) and places >= 0:
-            return places
-    forms = "a whole number, a share such as 25%, or a range such as {min: 0}"
-    raise ValueError(f"expected {forms}, not {show(value)}")
+Column: TypeAlias = str | int | np.ndarray | pd.Series
+Formulas = Mapping[str, Column | float]
+AnyParity = Parity | Mapping[str, Any]
+AnyConstraint = Constraint | CustomRule | Mapping[str, Any] | Callable[..., Any]
+Mark = Literal[".", ","]
 
 
-class PlacesBetween(Spec):
-    min: Annotated[Any, PlainValidator(_places)] | None = None
-    max: Annotated[Any, PlainValidator(_places)] | None = None
+class Setting(NamedTuple):
+    """How a key's value is checked, what it is for, and its default, unless it is required."""
+
+    kind: Any
+    description: str
+    default: Any = ...
+
+    @property
+    def field(self) -> Any:
+        if self.default == {}:
+            return Field(default_factory=Frozen, description=self.description)
+        return Field(self.default, description=self.description)
 
 
-def _select(value: Any) -> Any:
-    if isinstance(value, Mapping):
-        return Frozen(PlacesBetween(**{str(key): end for key, end in value.items()}).keys_given())
-    return _places(value)
+class Keys(TypedDict, total=False):
+    """Every key, with the type that a caller may give."""
+
+    id: Annotated[
+        Column | None,
+        Setting(Name | None, "The column of ids. Default: id, or the row number.", None),
+    ]
+    offers: Annotated[
+        Mapping[Any, Formulas],
+        Setting(values.Offers, "What each person may be offered, with its columns.", {}),
+    ]
+    columns: Annotated[Formulas, Setting(values.Columns, "Columns computed by formulas.", {})]
+    eligible: Annotated[
+        Column | Mapping[str, Any] | Sequence[Mapping[str, Any] | str] | None,
+        Setting(
+            values.Eligible | None, "A list of requirements, conditions, or a yes/no column.", None
+        ),
+    ]
+    offer: Annotated[
+        Column | None,
+        Setting(values.Offer | None, "The column that tells an id's rows apart.", None),
+    ]
+    benefit: Annotated[
+        Column | float,
+        Setting(values.Benefit, "What selection adds: a column or a number.", "benefit"),
+    ]
+    base: Annotated[
+        Column | float | None,
+        Setting(values.Base | None, "Utility if not selected: a column or a number.", None),
+    ]
+    base_offset: Annotated[float | str, Setting(Number, "Added to every base.", 0)]
+    group: Annotated[
+        Column | Sequence[Column] | None,
+        Setting(Names, "The column of groups, or columns to cross.", None),
+    ]
+    undeclared: Annotated[
+        Iterable[Any] | None,
+        Setting(values.Undeclared, "Labels that, like blanks, are no group.", None),
+    ]
+    qualified: Annotated[
+        Column | None, Setting(Name | None, "A column of 0/1, yes/no or probabilities.", None)
+    ]
+    select: Annotated[
+        int | str | Mapping[str, int | str],
+        Setting(values.Select, "How many to select: 250, 25%, or {min: 0, max: 250}."),
+    ]
+    alpha: Annotated[
+        float | str, Setting(Alpha, "Priority for the worse off, from 0 (none) to inf (leximin).")
+    ]
+    seed: Annotated[
+        int | None, Setting(Whole | None, "For the lottery. Default: from all the ids.", None)
+    ]
+    parity: Annotated[
+        AnyParity | Sequence[AnyParity],
+        Setting(values.Parities, "Rates to keep alike across groups.", ()),
+    ]
+    constraints: Annotated[
+        AnyConstraint | Sequence[AnyConstraint],
+        Setting(values.Constraints, "Budgets, quotas and standards.", ()),
+    ]
+    quotas: Annotated[
+        AnyTable | str | os.PathLike | None,
+        Setting(values.Quotas, "A table with a row for each bound: feature, value, min, max.", ()),
+    ]
+    include: Annotated[
+        Iterable[Any] | int,
+        Setting(values.Include, "Ids that must be selected, or ids with offers.", ()),
+    ]
+    exclude: Annotated[Iterable[Any] | int, Setting(Ids, "Ids that must not be selected.", ())]
+    decimal: Annotated[Mark | None, Setting(Mark | None, "The table's decimal mark.", None)]
+    dates: Annotated[
+        Order | None,
+        Setting(Order | None, "Whether 01/02/2027 starts with the day or the month.", None),
+    ]
+    words: Annotated[
+        Mapping[Any, str],
+        Setting(values.Wording, "What letters, reports and plots call a column or a label.", {}),
+    ]
 
 
-def _base(value: Any) -> Any:
-    """A number for everyone if it reads as one, and otherwise the name of a column."""
-    try:
-        return number(value)
-    except ValueError:
-        if isinstance(value, str):
-            return value
-        raise
+_TYPES = {name: get_args(kind) for name, kind in Keys.__annotations__.items()}
+_FIELDS: dict[str, Any] = {
+    name: (setting.kind, setting.field) for name, (_, setting) in _TYPES.items()
+}
+_Fields: Any = create_model("Fields", __base__=Spec, **_FIELDS)
 
 
-@cache
-def _import_rules() -> None:
-    for module in pkgutil.iter_modules(rules.__path__):
-        import_module(f"{rules.__name__}.{module.name}")
-
-
-def kinds_of_constraint() -> dict[str, type[Constraint]]:
-    """Those other than `Limit`, by keyword. A file in fairopt/rules/ needs no registering."""
-    _import_rules()
-    return {kind.keyword: kind for kind in Constraint.__subclasses__() if kind.keyword}
-
-
-def _constraint(value: Any, as_limit: Any) -> Any:
-    if callable(value) or isinstance(value, Constraint | CustomRule):
-        return value
-    for keyword, kind in kinds_of_constraint().items():
-        if isinstance(value, Mapping) and keyword in value:
-            return kind(**{str(key): item for key, item in value.items()})
-    return as_limit(value)
-
-
-def _benefit(value: Any) -> Any:
-    """Text stays text, since a table may have a column called 2026."""
-    return value if isinstance(value, str) and value else number(value)
-
-
-def _formula(value: Any) -> str:
-    return value if isinstance(value, str) else str(number(value))
-
-
-def _eligible(value: Any, as_conditions: Any) -> Any:
-    return value if isinstance(value, str) and value else as_conditions(value)
-
-
-def _undeclared(value: Any) -> tuple[Any, ...] | None:
-    if not all(isinstance(label, str | int | float) for label in several(value)):
-        raise ValueError("expected a list of labels, which may be empty")
-    return None if value is None else several(value)
-
-
-def _include(value: Any, as_ids: Any) -> Any:
-    if not isinstance(value, Mapping):
-        return as_ids(value)
-    if not all(isinstance(offer, str | int | float | None) for _, offer in value.items()):
-        raise ValueError("expected ids, or each id with one offer")
-    return Frozen(value.items())
-
-
-Benefit = Annotated[Any, PlainValidator(_benefit), json_types("string", "number")]
-Columns = Annotated[
-    dict[str, Annotated[str, PlainValidator(_formula), json_types("string", "number")]],
-    AfterValidator(Frozen),
-]
-Eligible = Annotated[Conditions, WrapValidator(_eligible), json_types("string", "object")]
-Undeclared = Annotated[Any, PlainValidator(_undeclared), json_types("array", "string")]
-Include = Annotated[
-    Ids, WrapValidator(_include), json_types("array", "object", "string", "integer", "null")
-]
-Select = Annotated[Any, PlainValidator(_select), json_types("integer", "string", "object")]
-Base = Annotated[Any, PlainValidator(_base), json_types("string", "number")]
-Parities = Annotated[tuple[Parity, ...], BeforeValidator(several)]
-Constraints = Annotated[
-    tuple[Annotated[Limit, WrapValidator(_constraint)], ...], BeforeValidator(several)
-]
-
-
-class Settings(Spec):
+class Settings(_Fields):
     """Everything about a problem but its candidates."""
-
-    id: Name | None = Field(
-        default=None, description="The column of ids. Default: id, or the row number."
-    )
-    columns: Columns = Field(default_factory=Frozen, description="Columns computed by formulas.")
-    eligible: Eligible | None = Field(default=None, description="Conditions, or a yes/no column.")
-    offer: Name | None = Field(
-        default=None, description="The column that tells an id's rows apart."
-    )
-    benefit: Benefit = Field(
-        default="benefit", description="What selection adds: a column or a number."
-    )
-    base: Base | None = Field(
-        default=None, description="Utility if not selected: a column or a number."
-    )
-    base_offset: Number = Field(default=0, description="Added to every base.")
-    group: Names = Field(default=None, description="The column of groups, or columns to cross.")
-    undeclared: Undeclared = Field(
-        default=None, description="Labels that, like blanks, are no group."
-    )
-    qualified: Name | None = Field(
-        default=None, description="A column of 0/1, yes/no or probabilities."
-    )
-    select: Select = Field(description="How many to select: 250, 25%, or {min: 0, max: 250}.")
-    alpha: Alpha = Field(description="Priority for the worse off, from 0 (none) to inf (leximin).")
-    seed: Whole | None = Field(
-        default=None, description="For the lottery. Default: from all the ids."
-    )
-    parity: Parities = Field(default=(), description="Rates to keep alike across groups.")
-    constraints: Constraints = Field(default=(), description="Budgets, quotas and standards.")
-    include: Include = Field(
-        default=(), description="Ids that must be selected, or ids with offers."
-    )
-    exclude: Ids = Field(default=(), description="Ids that must not be selected.")
-    decimal: Literal[".", ","] | None = Field(default=None, description="The table's decimal mark.")
 
     def places(self, candidates: int) -> tuple[int, int]:
         """The least and the most to select. A share rounds down, but a least share rounds up."""
@@ -190,32 +152,6 @@ class Settings(Spec):
         return least, min(most, candidates)
 
 
-AnyConstraint = Constraint | CustomRule | Mapping[str, Any] | Callable[..., Any]
-
-
-class Keys(TypedDict, total=False):
-    """The same keys as `Settings`, with the types that a caller may give."""
-
-    id: str | int | None
-    columns: Mapping[str, str | float]
-    eligible: str | Mapping[str, Any] | None
-    offer: str | None
-    benefit: str | float
-    base: str | float | None
-    base_offset: float | str
-    group: str | Sequence[str] | None
-    undeclared: Iterable[Any] | None
-    qualified: str | None
-    select: int | str | Mapping[str, int | str]
-    alpha: float | str
-    seed: int | None
-    parity: Parity | Mapping[str, Any] | Sequence[Parity | Mapping[str, Any]]
-    constraints: AnyConstraint | Sequence[AnyConstraint]
-    include: Iterable[Any] | int
-    exclude: Iterable[Any] | int
-    decimal: Literal[".", ","] | None
-
-
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
@@ -224,7 +160,7 @@ def showing_keys(function: Function) -> Function:
     own = signature(function)
     keys = [
         Parameter(name, Parameter.KEYWORD_ONLY, default=..., annotation=kind)
-        for name, kind in Keys.__annotations__.items()
+        for name, (kind, _) in _TYPES.items()
     ]
     others = [p for p in own.parameters.values() if p.kind != Parameter.VAR_KEYWORD]
     vars(function)["__signature__"] = own.replace(parameters=[*others, *keys])

@@ -15,6 +15,7 @@ import numpy as np
 
 from fairopt import tuning
 from fairopt.inputs.labels import Labels
+from fairopt.inputs.words import AS_NAMED, Words
 from fairopt.maths.numbers import Floats, Ints
 from fairopt.rules.rows import Rows
 from fairopt.rules.rule import Check, Rule
@@ -47,11 +48,16 @@ class LimitRule(Rule):
     bounds: tuple[Bound, ...]
     labels: Labels | None
     shared: Ints | None
-    left_out: tuple[str, ...]
+    remarks: tuple[str, ...]
+    called: Words
 
     @property
     def requires(self) -> str:
-        return self.limit.words
+        return self.limit.stated(AS_NAMED)
+
+    @property
+    def words(self) -> str:
+        return self.limit.stated(self.called)
 
     @property
     def has_own_name(self) -> bool:
@@ -59,7 +65,7 @@ class LimitRule(Rule):
 
     @property
     def topic(self) -> str:
-        return super().topic if self.has_own_name else self.limit.topic
+        return super().topic if self.has_own_name else self.limit.topic(self.called)
 
     def state(self) -> list[Rows]:
         where: Any = {"labels": self.labels, "shared": self.shared}
@@ -117,4 +123,4 @@ class LimitRule(Rule):
         return Check(self.name, self.requires, value, slack, met)
 
     def notes(self) -> list[str]:
-        return [f"{self.name} does not count {rows}." for rows in self.left_out]
+        return [f"{self.name} {remark}." for remark in self.remarks]

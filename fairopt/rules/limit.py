@@ -7,26 +7,33 @@ from typing import Annotated, Any, Self
 import numpy as np
 from pydantic import Field, PlainValidator, model_validator
 
-from fairopt.errors import Faults, InputError, Key
-from fairopt.inputs.labels import Labels
+from fairopt.errors import Faults, Key
+from fairopt.inputs.labels import Labels, text_of_label
 from fairopt.inputs.spec import Frozen, Name, Names, amount, json_types, several, share
+from fairopt.inputs.spellings import meanings
 from fairopt.inputs.table import Table
-from fairopt.inputs.where import Between, Conditions, in_words, matches, named
-from fairopt.maths.numbers import Ints, Mask, Numbers, fraction
+from fairopt.inputs.where import Conditions, in_words, matches
+from fairopt.inputs.words import Words
+from fairopt.maths.numbers import Mask, Numbers, fraction
 from fairopt.rules.bounds import Bound, LimitRule
+from fairopt.rules.parts import Parts
 from fairopt.rules.rule import Constraint
 from fairopt.rules.tally import Tally
-from fairopt.summary import as_typed, count, listing, spaced
+from fairopt.summary import as_typed, count, listing
 
 ENDS = {"min": "at least", "max": "at most"}
+ALL = "all"
 
 
 def _end(value: Any) -> Any:
     if not isinstance(value, Mapping):
-        return amount(value)
+        return ALL if isinstance(value, str) and value.strip().lower() == ALL else amount(value)
     if not value:
         raise ValueError("give a bound for at least one value")
-    return Frozen({" / ".join(map(str, several(key))): amount(end) for key, end in value.items()})
+    labels = list(map(text_of_label, value))
+    if (twice := meanings(labels).duplicated()).any():
+        raise ValueError(f"{labels[twice.argmax()]!r} has a bound already, in another spelling")
+    return Frozen(zip(labels, (None if end is None else amount(end) for end in value.values())))
 
 
 End = Annotated[Any, PlainValidator(_end), json_types("number", "string", "object")]
@@ -44,7 +51,7 @@ class Limit(Constraint):
     within: Names = Field(
         default=None, description="Apply the whole rule inside each value of this."
     )
-    min: End | None = Field(default=None, description="A number, a share, or these by value.")
+    min: End | None = Field(default=None, description="A number, a share, these by value, or all.")
     max: End | None = Field(default=None, description="A number, a share, or these by value.")
 
     @model_validator(mode="after")
@@ -53,11 +60,17 @@ class Limit(Constraint):
             raise ValueError("give min, max or both")
         if self.sum is not None and self.mean is not None:
             raise ValueError("give sum or mean, not both")
+        if self.max == ALL:
+            raise ValueError("all is a value of min, not of max")
+        if self.takes_all and not (self.where and self.column is self.per is self.within is None):
+            raise ValueError(
+                "min: all needs where, and goes with none of sum, mean, per and within"
+            )
         if self.is_share and (self.mean is not None or not (self.where or self.per is not None)):
             raise ValueError("a share needs where or per, and applies to a count or a sum")
         if self.per is self.within is None and any(key is not None for _, key in self._ends):
             raise ValueError("bounds by value need per or within")
-        for (end, key), bound in self._ends.items():
+        for (end, key), bound in self._ends.items() if not self.takes_all else ():
             if self.column is None and share(bound) is None and 0 < bound < 1:
                 raise ValueError(
                     f"{bound} is no number of people; for a share write {100 * bound:g}%"
@@ -75,7 +88,18 @@ class Limit(Constraint):
             (end, key): bound
             for end, value in given.items()
             for key, bound in (value.items() if isinstance(value, dict) else [(None, value)])
+            if bound is not None
         }
+
+    @property
+    def _labels_named(self) -> list[str]:
+        """The keys of its mappings. One whose bound is None only names a label."""
+        mappings = (bounds for bounds in (self.min, self.max) if isinstance(bounds, dict))
+        return list(dict.fromkeys(label for bounds in mappings for label in bounds))
+
+    @property
+    def takes_all(self) -> bool:
+        return self.min == ALL
 
     @property
     def is_share(self) -> bool:
@@ -89,76 +113,63 @@ class Limit(Constraint):
     def default_name(self) -> str:
         kind = "mean" if self.sum is None else "sum"
         words = ["count" if self.column is None else f"{kind} of {self.column}"]
-        conditions = [
-            f"{column} {wanted}"
-            if isinstance(wanted, Between)
-            else f"{column} is {' or '.join(map(str, wanted))}"
-            for column, wanted in self.where.items()
-        ]
-        if conditions:
+        if conditions := [f"{column} {wanted}" for column, wanted in self.where.items()]:
             words.append(f"where {' and '.join(conditions)}")
         for key, names in {"per": self.per, "within": self.within}.items():
             if names is not None:
                 words.append(f"{key} {' × '.join(map(str, several(names)))}")
         return " ".join(words)
 
-    @property
-    def _quantity(self) -> str:
+    def _quantity(self, words: Words) -> str:
         kind = "average" if self.sum is None else "total"
-        return "number selected" if self.column is None else f"{kind} {spaced(self.column)}"
+        return "number selected" if self.column is None else f"{kind} {words.column(self.column)}"
 
-    @property
-    def _each(self) -> str:
+    def _each(self, words: Words) -> str:
         pairs = {"for each": self.per, "within each": self.within}.items()
-        return "".join(f" {words} {spaced(names)}" for words, names in pairs if names is not None)
+        return "".join(
+            f" {each} {words.column(names)}" for each, names in pairs if names is not None
+        )
 
-    @property
-    def words(self) -> str:
-        conditions = listing(in_words(*condition) for condition in self.where.items())
+    def stated(self, words: Words) -> str:
+        conditions = listing(in_words(*condition, words) for condition in self.where.items())
+        if self.takes_all:
+            most = "" if self.max is None else f", up to {as_typed(self.max)}"
+            return f"everyone eligible whose {conditions} is selected{most}"
         whose = (
             f"{' of those' * (self.column is not None)} whose {conditions}" if conditions else ""
         )
-        bounds = []
-        for end, words in ENDS.items():
+        bounds, quantity = [], self._quantity(words)
+        for end, relation in ENDS.items():
             mine = {key: bound for (which, key), bound in self._ends.items() if which == end}
-            texts = [as_typed(b) + (f" for {key}" if key else "") for key, b in mine.items()]
-            bounds += [f"{words} {listing(texts)}"] * bool(texts)
-        whole = (
-            "all those selected"
-            if self.column is None
-            else f"the {self._quantity} of all those selected"
-        )
+            texts = [
+                as_typed(b) + (f" for {words.label(key)}" if key else "") for key, b in mine.items()
+            ]
+            bounds += [f"{relation} {listing(texts)}"] * bool(texts)
+        whole = f"the {quantity} of " * (self.column is not None) + "all those selected"
         of = f" of {whole}{' there' * (self.within is not None)}" * self.is_share
-        each = f"{self._each.strip()}, " if self._each else ""
-        return f"{each}the {self._quantity}{whose} is {' and '.join(bounds)}{of}"
+        each = self._each(words).strip()
+        return f"{each}{', ' * bool(each)}the {quantity}{whose} is {' and '.join(bounds)}{of}"
 
-    @property
-    def topic(self) -> str:
-        by = f" by {listing(map(spaced, self.where))}" if self.where else ""
-        return f"the rule on the {self._quantity}{by}{self._each}"
+    def topic(self, words: Words) -> str:
+        by = f" by {listing(map(words.column, self.where))}" if self.where else ""
+        return f"the rule on the {self._quantity(words)}{by}{self._each(words)}"
 
     def apply(self, key: Key, table: Table) -> LimitRule:
-        faults, weight = Faults(), None
-        inside: Mask | bool = not self.where  # nobody, should the conditions be faulty
-        columns: dict[str, Labels] = {}
-        with faults.at("where"):
-            if self.where:
-                inside = np.logical_and.reduce(list(matches(table, self.where).values()))
-        with faults.at("mean" if self.sum is None else "sum"):
-            if self.column is not None:
-                weight = table.numbers(self.column, needed=self.is_share or inside)
-        for name, needed in {"within": self.is_share or inside, "per": inside}.items():
-            with faults.at(name):
-                if getattr(self, name) is not None:
-                    columns[name] = table.parts(getattr(self, name), needed)
+        inside, weight, columns = self._read(table)
+        remarks = self._left_out(table)
+        if self.takes_all and (
+            gone := len(np.unique(table.choices.person[inside & table.excluded]))
+        ):
+            inside = inside & ~np.asarray(table.excluded)
+            remarks.append(f"does not count {count(gone)} whom exclude names, or who withdrew")
+        parts = Parts(table, columns, self._labels_named)
+        faults = Faults()
+        for (end, value), bound in self._ends.items():
+            with faults.at(end):
+                if value is not None:
+                    parts.locate(value, end == "min" and self.mean is None and _size(bound) > 0)
         faults.raise_any()
-
-        strata = columns.get("within")
-        labels = (
-            strata.cross(columns["per"])
-            if strata and "per" in columns
-            else next(iter(columns.values()), None)
-        )
+        labels, strata = parts.labels, parts.strata
         part = (labels.codes, len(labels)) if labels else (Tally.total(len(table)).part, 1)
         people, total = Tally(*part), Tally(*part, weight)
         if not isinstance(inside, bool):
@@ -169,58 +180,40 @@ class Limit(Constraint):
         )
         bounds = []
         for (end, value), bound in self._ends.items():
-            with faults.at(end):
-                rows = self._rows_for(value, table, labels, columns)
-                divisor = (
-                    people if self.mean is not None else None if share(bound) is None else whole
-                )
-                bounds.append(Bound(end, _size(bound), divisor, rows, value))
-                if (
-                    value
-                    and rows is not None
-                    and not len(rows)
-                    and end == "min"
-                    and _size(bound) > 0
-                    and self.mean is None
-                ):
-                    raise InputError(f"nobody with {value!r} is eligible, so {bound} cannot be met")
-        faults.raise_any()
-        name, shared = (
-            str(self.name or self.default_name),
-            labels.within(strata) if labels and strata else None,
-        )
-        notes = tuple(self._left_out(table, labels, inside))
+            if bound == ALL:
+                bound = len(np.unique(table.choices.person[inside]))
+            divisor = people if self.mean is not None else None if share(bound) is None else whole
+            bounds.append(Bound(end, _size(bound), divisor, parts.sums(value), value))
+        name, remarks = str(self.name or self.default_name), remarks + parts.remarks(inside)
+        tally = total if weight else people
         return LimitRule(
-            name, key, self, total if weight else people, tuple(bounds), labels, shared, notes
+            name, key, self, tally, tuple(bounds), labels, parts.shared, tuple(remarks), table.words
         )
 
-    def _rows_for(
-        self, value: str | None, table: Table, labels: Labels | None, columns: dict[str, Labels]
-    ) -> Ints | None:
-        """The sums that a bound applies to; None for all. A value is one of `per`, or `within`."""
-        if labels is None or value is None and not labels.blank.any():
-            return None
-        if value is None:
-            return np.flatnonzero(~labels.blank)
-        refusals = []
-        for column in reversed(columns.values()):
-            try:
-                return np.flatnonzero(named(column, [value], table)[labels.within(column)])
-            except InputError as error:
-                refusals.append(error)
-        raise refusals[0]
+    def _read(self, table: Table) -> tuple[Any, Numbers | None, dict[str, Labels]]:
+        """The rows that it counts (True for all), their weights, and `within` and `per`."""
+        faults, weight = Faults(), None
+        inside: Mask | bool = not self.where  # nobody, should the conditions be faulty
+        columns: dict[str, Labels] = {}
+        with faults.at("where"):
+            if self.where:
+                inside = matches(table, self.where)
+        with faults.at("mean" if self.sum is None else "sum"):
+            if self.column is not None:
+                weight = table.numbers(self.column, needed=self.is_share or inside)
+        for name, needed in {"within": self.is_share or inside, "per": inside}.items():
+            with faults.at(name):
+                if getattr(self, name) is not None:
+                    columns[name] = table.parts(getattr(self, name), needed)
+        faults.raise_any()
+        return inside, weight, columns
 
-    def _left_out(self, table: Table, labels: Labels | None, inside: Mask | bool) -> list[str]:
-        """Which rows are not counted for lack of a label."""
-        blanks = {}
-        for column, wanted in self.where.items():
-            if isinstance(wanted, tuple):
-                condition = table.labels(column, needed=False)
-                blanks[f"a blank {column}"] = condition.sizes[condition.blank].sum()
-        if labels and labels.blank.any():
-            blanks[f"an undeclared {labels.title}"] = (labels.blank[labels.codes] & inside).sum()
+    def _left_out(self, table: Table) -> list[str]:
+        blanks = {column: wanted.blanks(table, column) for column, wanted in self.where.items()}
         return [
-            f"{count(rows, 'row', 'rows')} with {what}" for what, rows in blanks.items() if rows
+            f"does not count {count(rows, 'row', 'rows')} with a blank {column}"
+            for column, rows in blanks.items()
+            if rows
         ]
 
 

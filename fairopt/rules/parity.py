@@ -12,8 +12,9 @@ from pydantic import Field, PlainValidator, WithJsonSchema, model_validator
 
 from fairopt.errors import Faults, InputError, Key, nearest, some
 from fairopt.inputs.labels import Labels
-from fairopt.inputs.spec import Name, Names, Proportion, Spec, Whole, show
+from fairopt.inputs.spec import Label, Names, Proportion, Spec, Whole, show
 from fairopt.inputs.table import MOST_GROUPS, Table, fold
+from fairopt.inputs.words import Words
 from fairopt.maths.disparity import GAP, LEVEL, RATIO, Disparity
 from fairopt.maths.numbers import Ints, Mask, fraction
 from fairopt.maths.rates import METRICS, Rate
@@ -58,7 +59,7 @@ class Parity(Spec):
         default="groups", description="What a group must match."
     )
     min_group_size: Whole = Field(default=0, description="Smaller groups are left out of the rule.")
-    name: Name | None = Field(default=None, description="What results call the rule.")
+    name: Label | None = Field(default=None, description="What results call the rule.")
 
     if not TYPE_CHECKING:  # type checkers read the signature from the fields
 
@@ -95,14 +96,13 @@ class Parity(Spec):
             strata = None if self.within is None else table.groups(self.within)
         faults.raise_any()
         name = f"{self.metric} by {groups.title}" + (f" within {strata.title}" if strata else "")
-        by = spaced(list(groups.names.names))
+        by = tuple(groups.names.names)
         groups = strata.cross(groups) if strata else groups
         if len(groups) > MOST_GROUPS:
             raise InputError(f"it has {len(groups):,} groups; the limit is {MOST_GROUPS:,}")
         chances = table.qualified(qualified) if needs_qualified else None
-        return ParityRule(
-            str(self.name or name), key, self, Outcomes(table.choices, groups, chances), strata, by
-        )
+        outcomes = Outcomes(table.choices, groups, chances)
+        return ParityRule(str(self.name or name), key, self, outcomes, strata, by, table.words)
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,7 +112,8 @@ class ParityRule(Rule):
     parity: Parity
     outcomes: Outcomes
     strata: Labels | None
-    attribute: str  # what the groups differ in
+    by: tuple[Any, ...]  # the columns in which the groups differ
+    called: Words
 
     @cached_property
     def stratum(self) -> Ints:
@@ -139,8 +140,9 @@ class ParityRule(Rule):
 
     @property
     def _compared_in_words(self) -> str:
-        within = f" within each {spaced(self.parity.within)}" if self.strata else ""
-        return f"{listing(spaced(rate.name) for rate in self.rates)} by {self.attribute}{within}"
+        by, within = map(self.called.column, (self.by, self.parity.within))
+        rates = listing(spaced(rate.name) for rate in self.rates)
+        return f"{rates} by {by}" + f" within each {within}" * bool(self.strata)
 
     @property
     def words(self) -> str:

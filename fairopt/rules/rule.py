@@ -11,7 +11,7 @@ from pydantic import Field
 
 from fairopt import tuning
 from fairopt.errors import Key
-from fairopt.inputs.spec import Name, Spec
+from fairopt.inputs.spec import Label, Spec
 from fairopt.inputs.table import Table
 from fairopt.maths.numbers import Ints, Mask
 from fairopt.rules.band import Band
@@ -116,7 +116,7 @@ class Constraint(Spec):
 
     keyword: ClassVar[str | None] = None
 
-    name: Name | None = Field(default=None, description="What results call the rule.")
+    name: Label | None = Field(default=None, description="What results call the rule.")
 
     @abstractmethod
     def apply(self, key: Key, table: Table) -> Rule:

@@ -54,14 +54,14 @@ class Extension:
         if not (np.isin([lower, upper], (0, 1)).all() and all(v.is_integer() for v in self._x)):
             raise InputError("model.x must stay binary, and a fixed x needs the value 0 or 1")
         base, person = self._base, self._base.choices.person
-        if base.offer is None:
+        if base.offer is None and not base.promised[person[upper < 1]].any():
             self.problem = base.replace(
                 constraints=[*base.constraints, *rules],
                 include=[*base.include, *base.ids[person[lower > 0]]],
                 exclude=[*base.exclude, *base.ids[person[upper < 1]]],
             )
             return
-        # An x is then one offer, not a person, so its bounds make a rule.
+        # An x is then one offer, or `exclude` would loosen a limit, so the bounds make a rule.
         for name, fixed, value in (("x fixed at 1", lower > 0, 1), ("x fixed at 0", upper < 1, 0)):
             if number := int(fixed.sum()):
                 terms = [(1, Tally.total(len(fixed), Numbers(1.0 * fixed)))]

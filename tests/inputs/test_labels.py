@@ -1,6 +1,6 @@
 """One spelling for a label, whatever the type of file."""
 
-from fairopt.inputs.labels import respelled
+from fairopt.inputs.spellings import respelled
 
 
 def test_booleans_and_numbers_have_one_spelling():
@@ -9,6 +9,6 @@ def test_booleans_and_numbers_have_one_spelling():
     assert respelled(list(spellings)).tolist() == list(spellings.values())
 
 
-def test_codes_and_thousands_stay_as_they_are():
-    labels = ["007", "100", "300,000", "v1.0", "1.0.0", "truest", ""]
+def test_words_and_thousands_stay_as_they_are():
+    labels = ["100", "300,000", "v1.0", "1.0.0", "truest", ""]
     assert respelled(labels).tolist() == labels

@@ -9,7 +9,7 @@ from support import ROOT, people
 
 import fairopt
 from fairopt import InputError
-from fairopt.problem.settings import Keys, Settings
+from fairopt.problem.settings import Settings
 
 
 def test_a_problem_cannot_change():
@@ -56,7 +56,8 @@ def test_nothing_read_from_a_problem_can_change_it():
 
 def test_signatures_and_attributes_name_every_key(talk):
     keys = set(Settings.model_fields)
-    assert set(Keys.__annotations__) == keys <= {*fairopt.Problem.__annotations__, "seed"}
+    assert (talk.alpha, talk.offers, talk.quotas) == (talk.settings.alpha, {}, ())
+    assert all(hasattr(talk, key) and key in dir(talk) for key in keys)
     for function in (fairopt.Problem, fairopt.load, talk.replace):
         assert keys <= set(inspect.signature(function).parameters)
 

@@ -231,7 +231,7 @@ ROWS = pd.DataFrame(
         ({"constraints": {"max": {"s": 1}}}, "need per or within"),
         ({"constraints": {"per": "award", "min": 2, "max": {"s": 1}}}, "min 2 is above max 1"),
         (
-            {"eligible": "ok", "constraints": {"per": "id", "min": {"b": 1}}},
+            {"eligible": "ok", "constraints": {"per": "id", "within": "award", "min": {"b": 1}}},
             "nobody with 'b' is eligible",
         ),
     ],

@@ -73,8 +73,7 @@ class LimitRemedies:
             return self.problem.without(self.rule)
         given: Any = value
         if bounds[0].label is not None:
-            mapping = getattr(limit, end) | {bound.label: value for bound in bounds}
-            given = {label: size for label, size in mapping.items() if size is not None} or None
+            given = getattr(limit, end) | {bound.label: value for bound in bounds}
         return amended(self.problem, self.rule, **{end: given})
 
     def _nearest(self, bound: Bound, start: Pick) -> Remedy:

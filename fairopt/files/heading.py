@@ -1,0 +1,133 @@
+"""Which row of a table is its header, and which rows around it are no candidates."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from statistics import median
+from typing import Any, NamedTuple
+
+from fairopt.errors import InputError, some
+from fairopt.inputs.table import SURVEY_ROWS, TITLES, fold
+from fairopt.summary import count
+
+TITLE_ROWS = 100
+SAMPLE_ROWS = 50  # under the header, which show what a candidate looks like
+Rows = Sequence[Sequence[Any]]
+
+
+class Heading(NamedTuple):
+    """The positions of the header and of the first candidate, with notes on the rows skipped."""
+
+    header: int
+    body: int
+    notes: tuple[str, ...]
+
+
+def best_header(rows: Rows, wanted: set[str]) -> tuple[int, int, int]:
+    """How many `wanted` columns the likeliest header names, its width, and minus its position."""
+
+    def score(row: int) -> tuple[int, int, int]:
+        filled = [cell for cell in rows[row] if str(cell).strip()]
+        named = len(wanted.intersection(map(fold, filled)))
+        below = [len(cells) for cells in rows[row : row + 20] if any(cells)]
+        return named, len(filled) * (2 * below.count(len(rows[row])) > len(below)), -row
+
+    return max(map(score, range(min(len(rows), TITLE_ROWS + 1))))
+
+
+def heading(path: Path, cells: Rows, header: int, wanted: set[str] | None) -> Heading:
+    """The layout around a likely `header`. If `wanted` is None, the table may have no header."""
+    rows = [[str(cell).strip() for cell in row] for row in cells[: header + SAMPLE_ROWS]]
+    if not (named := wanted is None or not wanted.isdisjoint(map(fold, rows[header]))):
+        header = _above_the_numbers(rows, header)
+    body = header + 1 + _survey_rows(rows[header], rows[header + 1 : header + 3])
+    people = Likeness([row for row in rows[body:] if any(row)])
+    titles = [row for row in range(header) if any(rows[row])]
+    is_survey = body > header + 1
+    if not is_survey and (lost := [row + 1 for row in titles if people.resemble(rows[row])]):
+        raise InputError(
+            f"{path}, row {some(lost)}: this looks like a candidate, but lies above the header in "
+            f"row {header + 1}; move it below the header, or remove it"
+        )
+    if not named and people.surely_include(rows[header]):
+        raise InputError(
+            f"{path}, row {header + 1}: this looks like a candidate, not a header; give the table "
+            "a header, or name one of its columns in the instance"
+        )
+    if _is_second_header(rows[body:]):
+        raise InputError(
+            f"{path}, row {body + 1}: it has words wherever the other rows have numbers, like a "
+            "second header; remove it"
+        )
+    skipped = {TITLES: len(titles), SURVEY_ROWS: body - header - 1}
+    notes = (f"{path.name} has {count(n, 'row', 'rows')} {why}" for why, n in skipped.items() if n)
+    return Heading(header, body, tuple(notes))
+
+
+def _shape(cell: str) -> str:
+    """A cell with "a" for each run of words and "9" for each number: A-17 is "a-9"."""
+    words = re.sub(r"[^\W\d]+(?:[ '’.-]{1,2}[^\W\d]+)*", "a", cell[:200])
+    return re.sub(r"(?:^[-+])?\d+(?:[.,]\d+)*", "9", words)
+
+
+class Likeness:
+    """The shapes that the cells of some candidates have, column by column."""
+
+    def __init__(self, rows: Rows) -> None:
+        self.shapes = {(i, _shape(cell)) for row in rows for i, cell in enumerate(row) if cell}
+        self.filled = median([sum(map(bool, row)) for row in rows] or [0])
+
+    def _matching(self, row: Sequence[str]) -> list[str]:
+        return [cell for i, cell in enumerate(row) if (i, _shape(cell)) in self.shapes]
+
+    def resemble(self, row: Sequence[str]) -> bool:
+        """One word alone is a title, even where the candidates have only a name."""
+        cells = self._matching(row)
+        return 2 * len(cells) > self.filled and (len(cells) > 1 or _has_data(cells))
+
+    def surely_include(self, row: Sequence[str]) -> bool:
+        cells = self._matching(row)
+        return len(cells) == sum(map(bool, row)) and _has_data(cells)
+
+
+def _has_data(cells: Sequence[str]) -> bool:
+    """Whether some cell is an address, or has a number that is neither a year nor a question's."""
+    return any(re.search(r"[@\d]", re.sub(r"^(Q\d+|(19|20)\d\d)$", "", cell)) for cell in cells)
+
+
+def _above_the_numbers(rows: Rows, header: int) -> int:
+    """A header with blanks, as above the index that pandas writes, is not the fullest row."""
+    people, width = Likeness(rows[header + 1 :]), len(rows[header])
+    while header and people.surely_include(rows[header]):
+        above = rows[header - 1]
+        if len(above) != width or 2 * sum(map(bool, above)) < sum(map(bool, rows[header])):
+            break
+        header -= 1
+    return header
+
+
+def _survey_rows(header: Sequence[str], below: Rows) -> int:
+    """How many more header rows Qualtrics or SurveyMonkey has put under the first."""
+    for number, row in enumerate(below, 1):
+        if any(row) and all(cell.startswith('{"ImportId"') for cell in row if cell):
+            return number
+    pairs = {(_squeezed(a), _squeezed(b)) for row in below[:1] for a, b in zip(header, row)}
+    questions = {("responseid", "responseid"), ("startdate", "startdate")} & pairs
+    answers = ("respondentid", "") in pairs and any(b.endswith("response") for _, b in pairs)
+    return int(bool(questions) or answers)
+
+
+def _squeezed(cell: str) -> str:
+    return fold(cell).replace(" ", "")
+
+
+def _is_second_header(rows: Rows) -> bool:
+    """Such as a row of units. Someone who gave no answers has the same word in each cell."""
+    first, *others = [row for row in rows if any(row)] or [[]]
+    numeric = [
+        cell
+        for i, cell in enumerate(first)
+        if {_shape(row[i]) for row in others if i < len(row) and row[i]} == {"9"}
+    ]
+    words = {cell.casefold() for cell in numeric if cell and not re.search(r"[#\d]", cell)}
+    return len(others) >= 5 and len(words) == len(numeric) > 1

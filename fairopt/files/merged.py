@@ -1,0 +1,50 @@
+"""A workbook keeps a merged cell's value in its first cell alone, but shows it in them all."""
+
+import re
+from pathlib import Path
+
+from python_calamine import CalamineWorkbook
+
+from fairopt.errors import InputError
+from fairopt.files.sheet_xml import Sheet, SheetXml
+
+Range = tuple[tuple[int, int], tuple[int, int]]  # the first and the last (row, column)
+
+
+def merged_ranges(path: Path, book: CalamineWorkbook, sheet: str, xml: SheetXml) -> list[Range]:
+    if content := xml.part("content.xml"):  # OpenDocument, whose ranges calamine does not give
+        if re.search(rb'number-rows-spanned="(?!1")', content):
+            raise InputError(f"{path} has cells merged across rows; save it as xlsx")
+        return []
+    if xml.text and "mergeCell" not in xml.text:
+        return []
+    return book.get_sheet_by_name(sheet, load_merged_cells=True).merged_cell_ranges
+
+
+def join_header(cells: Sheet, top: int, merged: list[Range]) -> int:
+    """Make one row of a header that is merged over several, and give its position."""
+    spans = [(first, last) for (first, _), (last, _) in merged if first <= top <= last]
+    first, last = min([top, *(s[0] for s in spans)]), max([top, *(s[1] for s in spans)])
+    last = min(last, len(cells) - 1)
+    columns = zip(*reversed(cells[first : last + 1]))
+    header = [next((cell for cell in column if cell != ""), "") for column in columns]
+    cells[first : last + 1] = [*([""] * len(header) for _ in range(first, last)), header]
+    return last
+
+
+def fill_merged(path: Path, cells: Sheet, header: int, merged: list[Range]) -> int:
+    """Fill the ranges under the header, and count them. A row that has nothing else stays empty."""
+    named = [column for column, name in enumerate(cells[header]) if name != ""]
+    width, filled = len(cells[header]), 0
+    for (top, left), (bottom, right) in merged:
+        if not (header < top < len(cells) and left < width) or (value := cells[top][left]) == "":
+            continue
+        if len(named) > 1 and left <= named[0] and right >= named[-1]:
+            raise InputError(
+                f"{path}, row {top + 1}: a cell merged across the table is no candidate; remove it"
+            )
+        filled, end = filled + 1, min(right + 1, width)
+        for row in cells[top : bottom + 1]:
+            if any(cell != "" for cell in row):
+                row[left:end] = [value] * (end - left)
+    return filled

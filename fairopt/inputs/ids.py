@@ -1,0 +1,84 @@
+"""Who is who: the ids of a table's rows, and which of the rows are one person's."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from fairopt.errors import InputError, some
+from fairopt.inputs.table import ERROR_CELL, UNCALCULATED, Table, text_of
+from fairopt.maths.numbers import Ints, Mask
+
+ROUNDED = "an id that has lost digits by being stored as a number: {}; store ids as text"
+EMAIL = r"[^@\s]+@[^@\s]+"
+
+
+def id_column(table: Table, name: Any) -> Any:
+    """The column `name`; by default the column "id", or None."""
+    return (
+        table.header("id" if name is None else name)
+        if name is not None or table.has("id")
+        else None
+    )
+
+
+def names_rows(table: Table, name: Any) -> bool:
+    """Whether `ids_of` gives more than the numbers of the rows."""
+    return table.indexed or name is not None or table.has("id")
+
+
+def ids_of(table: Table, name: Any) -> pd.Index:
+    """An id a row: from `id_column`, or else the index or the row number."""
+    if (header := id_column(table, name)) is None:
+        index = table.frame.index.to_flat_index()
+        if index.hasnans:
+            raise bad_index(table, index.isna())
+        return index.rename(index.name or "id")
+    column = table.frame[header]
+    if column.dtype.kind == "f":
+        table.refuse(header, (column.abs().fillna(0) >= 1e15, ROUNDED))
+    if column.dtype.kind == "f" and not column.hasnans and (column % 1 == 0).all():
+        column = column.astype("int64")
+    elif column.dtype.kind not in "iu" or column.hasnans:
+        column = text_of(column)
+    ids = pd.Index(column, name=header)
+    if ids.dtype == "str":
+        # Blanks, a spreadsheet's errors, and long numbers as it shortens them: 1.23457E+17.
+        odd = column.str.match(rf"$|{UNCALCULATED}|{ERROR_CELL}$|\d[.,]\d+[eE]\+\d\d$")
+        if odd.any():
+            table.refuse_unusable(header, odd.to_numpy(), (True, ROUNDED))
+    return ids
+
+
+def bad_index(table: Table, rows: Mask) -> InputError:
+    advice = "name an id column, or call reset_index()"
+    return InputError(
+        f"{table.place(np.flatnonzero(rows))}: the index is repeated or missing; {advice}"
+    )
+
+
+class Owners(NamedTuple):
+    """Row r belongs to the person `of_row[r]`. They are numbered as they first appear."""
+
+    of_row: Ints
+    notes: list[str]
+
+
+def owners(ids: pd.Index) -> Owners:
+    """An email address is one id in any case. Other ids that differ only in case get a note."""
+    if ids.dtype != "str":
+        return Owners(np.arange(len(ids)) if ids.is_unique else ids.factorize()[0], [])
+    text = pa.array(ids)
+    lower = pc.utf8_lower(text)
+    if (distinct := len(pc.unique(lower))) == len(ids):
+        return Owners(np.arange(len(ids)), [])
+    keys = pc.if_else(pc.match_substring_regex(text, f"^{EMAIL}$"), lower, text)
+    of_row, people = pd.factorize(keys.to_pandas())
+    if len(people) == distinct:
+        return Owners(of_row, [])
+    twins = sorted(people[people.str.lower().duplicated(keep=False)])
+    return Owners(
+        of_row, [f"These ids differ only in case, and are different people: {some(twins)}."]
+    )

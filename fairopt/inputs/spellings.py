@@ -1,0 +1,101 @@
+"""The ways to spell one label: yes, Y and TRUE; 1 and 1.0; a code with or without its zero."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from fairopt.maths.numbers import Ints, Mask
+
+WORDS = dict.fromkeys(["yes", "y", "true"], "1") | dict.fromkeys(["no", "n", "false"], "0")
+YES_NO = {word: float(digit) for word, digit in (WORDS | {"t": "1", "f": "0"}).items()}
+YES_NO |= {"1": 1.0, "0": 0.0}
+VARIES = r"(?i:true|false)|-0|0\d+|-?\d+(\.\d*0|,\d\d?|,\d{4,})"
+SEPARATOR = r"\s*[,;|][\s,;|]*"  # between the answers in one cell
+
+
+class Doubt(Exception):
+    """Some labels, at these positions, may or may not be one."""
+
+    def __init__(self, labels: Mask, cause: str) -> None:
+        self.positions, self.cause = np.flatnonzero(labels), cause
+
+
+def respelled(texts: Iterable[str]) -> pd.Series:
+    """The same texts in every type of file: TRUE is True, 1.0 and 01 are 1, and 1,50 is 1.5.
+
+    A comma before just three digits may part thousands, so it stays.
+    """
+    text = pd.Series(texts, dtype="str")
+    if (varies := text.str.fullmatch(VARIES).to_numpy()).any():
+        plain = text[varies].str.capitalize().str.replace(",", ".")
+        plain = plain.str.replace(r"\.0*$|(\.\d*[1-9])0+$", r"\1", regex=True).replace("-0", "0")
+        text[varies] = plain.str.replace(r"^0+(\d+)$", r"\1", regex=True).array
+    return text
+
+
+def meanings(texts: Iterable[str]) -> pd.Series:
+    """A text for each, which is the same for all the spellings of a label, in any case."""
+    text = respelled(texts).str.lower()
+    if (words := text.isin(WORDS).to_numpy()).any():
+        text[words] = text[words].map(WORDS).array
+    return text
+
+
+def answers(texts: Iterable[str]) -> pd.Series:
+    """The meanings of the answers that each text lists, each between two bars."""
+    lists = pc.split_pattern_regex(pa.array(list(texts), pa.string()), SEPARATOR)
+    items = pa.array(meanings(lists.flatten().to_pandas()).tolist(), pa.string())
+    return (
+        "|" + pc.binary_join(pa.ListArray.from_arrays(lists.offsets, items), "|").to_pandas() + "|"
+    )
+
+
+def usual_spellings(labels: pa.Array, decimal_comma: bool) -> Ints:
+    """For each of some distinct labels, the position of the one that stands for its meaning."""
+    usual, pattern = np.arange(len(labels)), f"^({VARIES}|(?i:yes|no|[yntf]))$"
+    if pc.any(pc.match_substring_regex(labels, pattern)).as_py():
+        text = labels.to_pandas()
+        meaning = meanings(text)
+        if not decimal_comma:  # then 1,0 lists two answers
+            meaning = meaning.mask(text.str.contains(","), text.str.lower())
+        meaning = _with_initials(text, meaning)
+        if (shared := meaning.isin([*meaning[meaning.duplicated()]]).to_numpy()).any():
+            _check_codes(text, meaning, shared)
+            # The fullest spelling, which neither the order of the rows nor the file's type picks.
+            spellings = pd.DataFrame({"plain": respelled(text), "text": text})[shared]
+            ranked = spellings.assign(a=spellings.plain.str.len(), b=spellings.text.str.len())
+            order = ranked.sort_values(["a", "plain", "b", "text"]).index.to_series()
+            usual[order] = order.groupby(meaning[order]).transform("last")
+    lower = pc.utf8_lower(labels)
+    if len(pc.unique(lower)) < len(labels):
+        twins = pd.Series(usual).groupby(lower.to_pandas()).transform("nunique").to_numpy() > 1
+        if twins.any():
+            raise Doubt(twins, "differ only in case; spell each group one way")
+    return usual
+
+
+def _with_initials(text: pd.Series, meaning: pd.Series) -> pd.Series:
+    """T and F are true and false only if no other letter is there. N beside S may be north."""
+    letter = text.str.lower().where(text.str.fullmatch("[A-Za-z]"))
+    meaning = meaning.mask(~meaning.isin(["0", "1"]) & text.str.contains(r"[^-\d.,]"), text)
+    if letter.dropna().isin(list("yntf")).all():
+        return meaning.mask(letter == "t", "1").mask(letter == "f", "0")
+    words = letter.isna() & meaning.isin(meaning[letter.isin(["y", "n"])])
+    if words.any():
+        doubtful = meaning.isin(meaning[words]).to_numpy()
+        raise Doubt(doubtful, "may or may not mean the same; spell each group one way")
+    return meaning
+
+
+def _check_codes(text: pd.Series, meaning: pd.Series, shared: Mask) -> None:
+    """Sections 1.1 and 1.10 are equal as numbers, and so are the codes 01 and 001."""
+    padded = shared & text.str.fullmatch(r"0\d+").to_numpy()
+    fractions = shared & meaning.str.contains(".", regex=False).to_numpy()
+    for kind in (padded, fractions):
+        lengths = text.str.len()[kind].groupby(meaning[kind]).nunique()
+        if len(doubtful := lengths.index[lengths > 1]):
+            cause = "may be one number or different codes; spell each group one way"
+            raise Doubt(meaning.isin(doubtful).to_numpy(), cause)
