@@ -68,7 +68,8 @@ class Overview(Summary):
             yield f"Selection would harm {count(harmed)}: their benefit is negative."
         yield from self._nobody.notes
         yield from self._dates()
-        yield Titled("Numbers", self.columns)
+        if len(self.columns):
+            yield Titled("Numbers", self.columns)
         yield from (Titled(f"By {title}", sizes) for title, sizes in self.groups.items())
         if len(failed := problem.roster.ineligible):
             counts = failed.value_counts().rename_axis("requirement not met").to_frame("people")

@@ -12,7 +12,7 @@ SECONDS = 2  # a few instances are hard; a check then holds the stopped list to 
 
 
 def problem_of(instance):
-    return fairopt.Problem(instance.frame, **instance.keys)
+    return fairopt.Problem(instance.frame, **instance.keywords)
 
 
 def outcome(result):

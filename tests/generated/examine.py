@@ -12,14 +12,15 @@ from fairopt.errors import OutOfTime
 from fairopt.files.instance import schema
 from generated import analyses, invariance, lists, lotteries, saved
 from generated.case import Case
+from generated.files import note_keys
 from generated.instances import FAMILIES, draw
-from generated.invariance import note_keys
 from generated.reductions import REDUCTIONS, watched
 
 ALWAYS = lists.the_list_is_the_best, invariance.row_order_changes_nothing
 IN_TURN = (
     invariance.file_type_changes_nothing,
     invariance.units_change_nothing,
+    invariance.arrays_change_nothing,
     invariance.rows_without_ids_draw_alike,
     lists.other_gaps_are_true,
     lists.the_model_gives_the_same_list,
@@ -46,7 +47,7 @@ MUST_SEE = (
     *("greedy", "ties", "remedy", "remedy for a label", "refill", "lottery"),
     *("forged list", "forged lottery", "reason merit", "reason rule", "reason lottery"),
     *("reason ineligible", *analyses.TIMED, *analyses.PARTLY_TIMED, *analyses.UNTIMED),
-    *("export", "implied_alpha", "report"),
+    *("export", "implied_alpha", "report", "arrays"),
 )
 
 

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 from oracle import ALIASES, PAIRS, RATES
 
+from generated.forms import Form
 from generated.reference import Reference
 
 # What each family is held to, and at what size:
@@ -31,7 +32,7 @@ UNDECLARED = "no answer"
 
 @dataclass(frozen=True)
 class Instance:
-    """`keys` are the keywords of `Problem`. The column `serial` tells the rows apart."""
+    """`keys` has `quotas` as a limit for each feature. The column `serial` tells the rows apart."""
 
     seed: int
     frame: pd.DataFrame
@@ -41,13 +42,29 @@ class Instance:
     def family(self):
         return FAMILIES[self.seed % len(FAMILIES)]
 
+    @property
+    def keywords(self):
+        """Those of `Problem`."""
+        rows = [row for limit in self.keys.get("quotas", ()) for row in self._rows_of(limit)]
+        keys = {key: value for key, value in self.keys.items() if key != "quotas"}
+        return keys | {"quotas": rows} if rows else keys
+
+    def _rows_of(self, limit):
+        """A remedy may have put one bound for all labels in the place of a mapping."""
+        ends = {end: limit[end] for end in ("min", "max") if end in limit}
+        labels = self.frame[limit["per"]].unique().tolist()
+        ends = {k: v if isinstance(v, dict) else dict.fromkeys(labels, v) for k, v in ends.items()}
+        for label in dict.fromkeys(label for bounds in ends.values() for label in bounds):
+            bounds = {end: bounds[label] for end, bounds in ends.items() if label in bounds}
+            yield {"feature": limit["per"], "value": label, **bounds}
+
     def with_keys(self, **keys):
         return replace(self, keys=self.keys | keys)
 
     def without(self, *paths):
         """A path is ("include",) or ("parity", 0), as the key of a rule is."""
         keys = {key: value for key, value in self.keys.items() if (key,) not in paths}
-        for kind in ("parity", "constraints"):
+        for kind in keys.keys() & {"parity", "constraints", "quotas"}:
             keys[kind] = [rule for i, rule in enumerate(keys[kind]) if (kind, i) not in paths]
         return replace(self, keys={"select": {"min": 0}} | keys)
 
@@ -99,6 +116,10 @@ class _Draw:
         self.add_giants()
         self.add_pins()
         self.name_columns()
+        Form(self).fill()
+        if self.chance(0.15):
+            self.frame = self.frame.rename(columns={"id": "applicant"})
+            self.keys["id"] = "applicant"
         return Instance(self.seed, self.frame.assign(serial=range(len(self.frame))), self.keys)
 
     def size(self):
@@ -325,5 +346,3 @@ class _Draw:
             keys["benefit"] = 1
         if self.chance(0.05) and self.frame.benefit.min() >= 0:
             keys["base"] = 100
-        if self.chance(0.15):
-            self.frame, keys["id"] = self.frame.rename(columns={"id": "applicant"}), "applicant"

@@ -1,59 +1,22 @@
-"""Row order, file type and units change nothing."""
+"""Row order, file type, units and arrays change nothing."""
 
 import json
 from dataclasses import replace
 from decimal import Decimal
 
 import pandas as pd
-import yaml
 
 import fairopt
 from fairopt import InfeasibleError
 from generated.case import SECONDS, outcome, problem_of
+from generated.files import FILES, has_python, loaded
 from generated.lists import assert_within_gap
-
-FILES = "csv", "semicolons", "xlsx", "parquet", "rows"
 
 
 def shuffled(case, instance=None):
     instance = instance or case.instance
     frame = instance.frame.sample(frac=1, random_state=case.random).reset_index(drop=True)
     return replace(instance, frame=frame)
-
-
-def loaded(case, instance, kind):
-    """The instance as an office would have it on disk, read back."""
-    frame, folder, keys = instance.frame, case.folder, dict(instance.keys)
-    booleans = frame.select_dtypes(bool)
-    as_text = frame.assign(**booleans.map(lambda value: str(value).upper()))
-    keys["candidates"] = f"table.{kind.replace('semicolons', 'csv')}"
-    if kind == "csv":
-        as_text.to_csv(folder / "table.csv", index=False)
-    elif kind == "semicolons":
-        as_text.to_csv(folder / "table.csv", index=False, sep=";", decimal=",")
-        keys["decimal"] = ","
-    elif kind == "xlsx":
-        frame.to_excel(folder / "table.xlsx", index=False, sheet_name="round")
-        keys["sheet"] = "round"
-    elif kind == "parquet":  # as pandas leaves whole numbers that once had a blank among them
-        frame.astype({"region": float}).to_parquet(folder / "table.parquet", index=False)
-    else:
-        keys["candidates"] = json.loads(frame.to_json(orient="records", double_precision=2))
-    in_python = {"constraints": keys.pop("constraints")} if has_python(instance) else {}
-    (folder / "round.yaml").write_text(yaml.safe_dump(keys, sort_keys=False))
-    note_keys(case, keys)
-    return fairopt.load(folder / "round.yaml", **in_python)
-
-
-def has_python(instance):
-    return any(map(callable, instance.keys["constraints"]))
-
-
-def note_keys(case, keys):
-    case.seen |= {f"key {key}" for key in keys}
-    for kind in ("parity", "constraints"):
-        rules = (rule for rule in keys.get(kind, ()) if isinstance(rule, dict))
-        case.seen |= {f"key {kind}.{key}" for rule in rules for key in rule}
 
 
 def _answer(problem):
@@ -104,8 +67,33 @@ def rows_without_ids_draw_alike(case):
     assert lists[0] == lists[1]
 
 
+def arrays_change_nothing(case):
+    """An array goes by position, and a Series by its index."""
+    if not case.proven:
+        return
+    keys, frame = case.instance.keywords, case.instance.frame
+
+    def array(name):
+        if not isinstance(name, str) or name not in frame:
+            return name
+        column = frame[name].rename(None)
+        return case.one_of(column.to_numpy(), column.sample(frac=1, random_state=case.random))
+
+    def with_arrays(keys, *names):
+        return keys | {name: array(keys[name]) for name in names if name in keys}
+
+    keys = with_arrays({"benefit": "benefit", "base": "base"} | keys, "benefit", "base", "group")
+    keys["constraints"] = [
+        rule if callable(rule) else with_arrays(rule, "sum", "mean", "per")
+        for rule in keys["constraints"]
+    ]
+    result = fairopt.solve(fairopt.Problem(frame, **keys), time_limit=SECONDS)
+    assert result.status == "stopped" or outcome(result) == outcome(case.answer)
+    case.note("arrays")
+
+
 def units_change_nothing(case):
-    keys, frame = dict(case.instance.keys), case.instance.frame
+    keys, frame = case.instance.keywords, case.instance.frame
     if not case.proven or "columns" in keys:
         return
     utility, money = (case.one_of(-6, -3, -2, 2, 3, 6) for _ in range(2))
@@ -124,7 +112,11 @@ def units_change_nothing(case):
         for rule in keys["constraints"]
     ]
     powers = {"benefit": utility, "base": utility, "cost": money}
-    columns = {name: pd.Series(times(v, p) for v in frame[name]) for name, p in powers.items()}
+    columns = {
+        name: pd.Series(times(value, power) for value in frame[name])
+        for stem, power in powers.items()
+        for name in frame.filter(regex=f"^{stem}")
+    }
     result = fairopt.solve(fairopt.Problem(frame.assign(**columns), **keys), time_limit=SECONDS)
     if result.status == "optimal" and outcome(result) != outcome(case.answer):
         # A high alpha magnifies the rounding of floats, which may lead to another list in the gap.

@@ -159,7 +159,7 @@ def _tighter(instance, path, remedy):
 
 def _short_labels(instance, path):
     """The labels in a mapping of bounds without whose bound there is a list."""
-    rule = instance.keys[path[0]][path[1]] if path[0] == "constraints" else None
+    rule = instance.keys[path[0]][path[1]] if path[0] in ("constraints", "quotas") else None
     for end in ("min", "max") if isinstance(rule, dict) else ():
         for label in rule[end] if isinstance(rule.get(end), dict) else ():
             if _has_list(_amended(instance, path, **{end: rule[end] | {label: None}})):

@@ -9,7 +9,8 @@ import fairopt
 from fairopt.errors import OutOfTime
 from fairopt.solving.chances.generation import Mixture
 from generated.case import problem_of
-from generated.invariance import has_python, shuffled
+from generated.files import has_python
+from generated.invariance import shuffled
 from generated.saved import as_saved, assert_verified, damaged, verdict_on
 
 SECONDS = 1

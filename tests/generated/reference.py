@@ -6,6 +6,7 @@ same code checks one list or a million. The table's numbers are held in hundredt
 
 import hashlib
 import math
+import re
 from fractions import Fraction
 from functools import cached_property, lru_cache
 from itertools import combinations, permutations
@@ -48,11 +49,13 @@ class Reference:
     def __init__(self, instance):
         keys = self.keys = instance.keys
         frame = instance.frame.rename(columns={keys.get("id", "id"): "id"})
+        self.has_offers = bool(keys.keys() & {"offer", "offers"})
+        if "offers" in keys:
+            frame = pd.concat(_with_offer(frame, *offer) for offer in keys["offers"].items())
         for name, formula in keys.get("columns", {}).items():
-            frame[name] = frame.eval(formula).map(lambda value: float(f"{value:.12g}"))
-        self.everyone, eligible = frame.id.unique(), keys.get("eligible", {})
-        conditions = {eligible: True} if isinstance(eligible, str) else eligible
-        self.rows = frame[_matching(frame, conditions)].reset_index(drop=True)
+            frame[name] = [float(f"{value:.12g}") for value in _computed(frame, formula)]
+        self.everyone = frame.id.unique()
+        self.rows = frame[_eligible(frame, keys.get("eligible", []))].reset_index(drop=True)
         self.person, self.ids = pd.factorize(self.rows.id)
         self.first = ~self.rows.id.duplicated().to_numpy()
 
@@ -98,7 +101,7 @@ class Reference:
             return int(hashlib.sha256(text.encode()).hexdigest()[:16], 16) / 2**64
 
         tickets = np.array([ticket(i) for i in self.rows.id])
-        if "offer" in self.keys:
+        if self.has_offers:
             tickets += [ticket(*pair) / 1e6 for pair in zip(self.rows.id, self.rows.award)]
         return tickets
 
@@ -120,7 +123,9 @@ class Reference:
     def _sifted(self, lists):
         keys = self.keys
         tests = [(self._pins_hold, None)]
-        tests += [(self._limit_holds, rule) for rule in keys["constraints"]]
+        tests += [
+            (self._limit_holds, rule) for rule in keys["constraints"] + keys.get("quotas", [])
+        ]
         tests += [(self._parity_holds, rule) for rule in keys["parity"]]
         for holds, rule in tests:
             if lists.shape[0] and not (kept := holds(lists, rule)).all():
@@ -132,7 +137,7 @@ class Reference:
 
     def _pins_hold(self, lists, _):
         holds, include = np.ones(lists.shape[0], bool), self.keys.get("include", [])
-        if "offer" in self.keys:
+        if self.has_offers:
             holds &= (lists @ np.eye(len(self.ids), dtype=np.int64)[self.person]).max(axis=1) <= 1
         for id in include:
             offer = (self.rows.award == include[id]) if isinstance(include, dict) else 1
@@ -159,6 +164,12 @@ class Reference:
         column = rule.get("sum", rule.get("mean"))
         weight = hundredths(self.rows[column] if column else np.ones(len(self.rows)))
         inside = _matching(self.rows, rule.get("where", {}))
+        if rule.get("min") == "all":
+            inside = inside & ~self.rows.id.isin(self.keys.get("exclude", [])).to_numpy()
+            rule = rule | {"min": self.rows.id[inside].nunique()}
+        least = rule["min"] if isinstance(rule.get("min"), dict) else {}
+        if any(least[label] for label in least if label not in self.rows[rule["per"]].values):
+            return ~holds
         for stratum, whole in self.parts(rule.get("within")).items():
             for label, part in self.parts(rule.get("per")).items():
                 counted = whole & part & inside
@@ -278,11 +289,52 @@ def _undominated(states):
 def _matching(frame, conditions):
     inside = np.ones(len(frame), bool)
     for column, wanted in conditions.items():
-        if isinstance(wanted, dict):
-            inside &= frame[column].between(wanted.get("min", -np.inf), wanted.get("max", np.inf))
-        else:
-            inside &= frame[column].isin(listed(wanted))
-    return np.asarray(inside)
+        inside &= [_matches(cell, wanted) for cell in frame[column]]
+    return inside
+
+
+def _matches(cell, wanted):
+    if not isinstance(wanted, dict):
+        return cell in listed(wanted)
+    if "has" in wanted:
+        return _has(cell, wanted["has"])
+    return cell == wanted.get("is", cell) and wanted.get("min", cell) <= cell <= wanted.get(
+        "max", cell
+    )
+
+
+def _has(cell, answer):
+    return answer in [item.strip() for item in re.split("[,;|]", cell)]
+
+
+def _years(start, end):
+    """Of dates in ISO text."""
+    return int(end[:4]) - int(start[:4]) - (end[4:] < start[4:])
+
+
+def _computed(frame, formula):
+    """Python runs it for each row, with dates as text."""
+    code, functions = compile(str(formula), "formula", "eval"), {"has": _has, "years": _years}
+    cells = frame.filter(["id", *code.co_names])
+    cells = cells.astype({"born": str}) if "born" in cells else cells
+    return [eval(code, functions, row) for row in cells.to_dict("records")]
+
+
+def _with_offer(frame, name, columns):
+    values = {column: _computed(frame, formula) for column, formula in columns.items()}
+    return frame.assign(offer=name, award=name, **values)
+
+
+def _eligible(frame, eligible):
+    if not isinstance(eligible, list):
+        eligible = [{"where": {eligible: True} if isinstance(eligible, str) else eligible}]
+    fit = np.ones(len(frame), bool)
+    for entry in eligible:
+        met = (
+            _computed(frame, entry["test"]) if "test" in entry else _matching(frame, entry["where"])
+        )
+        fit &= np.array(met, bool)
+    return fit
 
 
 def _worths(utilities, alpha, people):
