@@ -17,7 +17,7 @@ from fairopt.analyses.selections import read_selection
 from fairopt.errors import InfeasibleError, some
 from fairopt.files.saved import read_result
 from fairopt.inputs.labels import Labels
-from fairopt.inputs.spec import several
+from fairopt.inputs.spec import is_array, several
 from fairopt.inputs.table import MOST_GROUPS
 from fairopt.maths.disparity import GAP, RATIO
 from fairopt.maths.rates import RATES, Confusion, Rate
@@ -204,7 +204,12 @@ def audit(
     given = read_selection(problem, optimum(problem) if selected is None else selected)
     result, table = Result(problem, given.selection, "given"), problem.table.view()
     used = [name for groups in problem.groupings for name in groups.names.names]
-    attributes = list(dict.fromkeys(map(table.header, [*used, *several(by)])))
+    for number, column in enumerate([by] if is_array(by) else several(by), 1):
+        if is_array(values := column):
+            column = f"{getattr(values, 'name', None) or 'by'} (array {number})"
+            table = table.with_column(column, problem.roster.per_choice(values, problem.id))
+        used.append(column)
+    attributes = list(dict.fromkeys(map(table.header, used)))
     singles = [table.groups(name) for name in attributes]
     crossed = [reduce(Labels.cross, each) for each in [*combinations(singles, 2), singles] if each]
     every = [*problem.groupings, *singles, *(c for c in crossed if len(c) <= MOST_GROUPS)]

@@ -20,7 +20,9 @@ from fairopt.tuning import GAP
 
 PINS = "include", "exclude"
 VERDICTS = {"verified": "Verified.", "wrong": "NOT verified.", "unproven": "Could not be checked."}
+NAMING_LABELS = {"by_group", "notes", "price_of_parity"}
 STOPPED_SECONDS = 10.0
+FORMATTED = r"\d+([-/.]\d+){2}( [\d:]+)?|\d+(:\d\d)+"  # a date or a time
 
 
 class Finding(NamedTuple):
@@ -77,6 +79,7 @@ class Examination:
         self.limits, self.prefix = limits, ""
         self.findings: list[Finding] = []
         self.caveats: list[str] = []
+        self.labels_may_differ = False
 
     def note(self, check: str, passed: bool | None, detail: str = "") -> None:
         self.findings.append(Finding(self.prefix + check, passed, detail))
@@ -89,6 +92,8 @@ class Examination:
 
     def figures(self, check: str, agree: dict[str, bool | None], saved: dict[str, Any]) -> None:
         """Note the fields that are wrong or missing, and those that could not be checked."""
+        if self.labels_may_differ:
+            agree = agree | {name: agree[name] or None for name in agree.keys() & NAMING_LABELS}
         wrong = {name for name, agrees in agree.items() if agrees is False}
         self.differences(check, wrong & saved.keys())
         if missing := wrong - saved.keys():
@@ -99,7 +104,8 @@ class Examination:
     def inputs(self, problem: Problem, saved: dict[str, Any]) -> None:
         same = inputs_hash(problem) == saved["inputs_sha256"]
         detail = "the ids and the columns in use" + " differ" * (not same)
-        if not same and problem.table.before_format_3 and _has_several_spellings(problem):
+        if not same and _has_several_spellings(problem):
+            self.labels_may_differ = True
             doubt = "or only how a label is spelled; the table's original file would settle it"
             return self.note("same inputs", None, f"{detail}, {doubt}")
         return self.note("same inputs", same, detail)
@@ -107,7 +113,10 @@ class Examination:
     def was_read_otherwise(self, problem: Problem, saved: dict[str, Any]) -> bool:
         """Whether an earlier release may have read other data from the same files."""
         cause = problem.table.before_format_3 and _once_misread(problem)
-        if not cause or inputs_hash(problem) == saved["inputs_sha256"]:
+        # Without ids, the tickets come from every cell, and the hash only from those in use.
+        notes = problem.roster.table.notes
+        redrawn = problem.lottery.rows is not None and any(n.endswith(MERGED) for n in notes)
+        if not cause or not redrawn and inputs_hash(problem) == saved["inputs_sha256"]:
             return False
         advice = "to settle it, decide again and compare the lists"
         self.note("same inputs", None, f"the release that made it misread {cause}; {advice}")
@@ -149,10 +158,11 @@ def gap_is_false(saved: dict[str, Any], lead: float, gain: float) -> bool:
 
 
 def _has_several_spellings(problem: Problem) -> bool:
-    """Whether some label in use is one that each type of file spells in its own way."""
+    """Whether some label in use is one that the hash takes as each type of file spells it."""
     columns = (problem.roster.table.used | problem.table.used).values()
     labels = (respelled(column.text) for column in columns if isinstance(column, Labels))
-    return any(text.str.fullmatch(r"True|False|-?[\d.]+").any() for text in labels)
+    pattern = FORMATTED + r"|True|False|-?[\d.]+" * problem.table.before_format_3
+    return any(text.str.fullmatch(pattern).any() for text in labels)
 
 
 def _once_misread(problem: Problem) -> str | None:

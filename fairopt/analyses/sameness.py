@@ -7,7 +7,8 @@ from typing import Any
 
 import pandas as pd
 
-from fairopt.inputs.spellings import respelled
+from fairopt.inputs.spellings import canonical, meanings
+from fairopt.inputs.table import fold
 
 ROUNDING = 1e-12  # of a sum's terms, by which releases and processors may differ in it
 
@@ -27,6 +28,7 @@ def same(ours: Any, theirs: Any, doubt: Mapping[str, float] = {}, within: float 
         if all(isinstance(item, str) for item in ours + theirs):
             return sorted(ours) == sorted(theirs)  # ids, which have one spelling
         if ours and all(isinstance(row, dict) for row in ours + theirs):
+            ours, theirs = (list(map(_with_folded_keys, rows)) for rows in (ours, theirs))
             ours, theirs = (_by_label(rows, list(ours[0])) for rows in (ours, theirs))
         return len(ours) == len(theirs) and all(same(*pair, doubt) for pair in zip(ours, theirs))
     if isinstance(ours, float) and isinstance(theirs, int | float):
@@ -41,12 +43,18 @@ def same_texts(ours: list[str], theirs: list[Any]) -> bool:
     return len(ours) == len(theirs) and all(map(same, ours, theirs))
 
 
+def _with_folded_keys(row: dict) -> dict:
+    """A header in another case is the same column."""
+    folded = {fold(key).replace(" ", "_"): value for key, value in row.items()}
+    return folded if len(folded) == len(row) else row
+
+
 def _by_label(rows: list[dict], columns: list[str]) -> list[dict]:
     """The rows of a table, whose first columns name them, in an order that no file shapes."""
-    cells = pd.DataFrame({key: respelled([str(row.get(key)) for row in rows]) for key in columns})
+    cells = pd.DataFrame({key: canonical([str(row.get(key)) for row in rows]) for key in columns})
     return [rows[i] for i in cells.sort_values(columns).index]
 
 
 def _words(value: Any) -> list[str]:
-    """Those of a label, or of a sentence that names some."""
-    return respelled(re.split("([,:]? )", str(value))).tolist()
+    """Those of a label, or of a sentence that names some, or a column."""
+    return meanings(re.split("([,:]? )", fold(value))).tolist()

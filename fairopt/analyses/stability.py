@@ -15,7 +15,6 @@ from fairopt.analyses.batch import POINT_SECONDS, spread
 from fairopt.analyses.price import Change
 from fairopt.analyses.rounds import Kept, in_force
 from fairopt.errors import Faults, InputError, some
-from fairopt.inputs.arrays import as_column
 from fairopt.inputs.ids import ids_of
 from fairopt.inputs.spec import is_array, show
 from fairopt.inputs.table import Table
@@ -168,9 +167,7 @@ def _errors(problem: Problem, se: Any) -> Floats:
 
 
 def _of_choices(problem: Problem, values: Any) -> Floats:
-    """From an array with a number for each of the user's rows."""
-    roster = problem.roster
-    column = as_column(values, roster.source, problem.id).array[roster.source_row[roster.rows]]
+    column = problem.roster.per_choice(values, problem.id)
     return problem.table.view().with_column(ARRAY, column).numbers(ARRAY).values
 
 

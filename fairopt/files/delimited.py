@@ -86,17 +86,18 @@ def _evened(path: Path, ragged: dict[int, str], separator: str, names: list[str]
 def _check_line_breaks(path: Path, text: str, separator: str, width: int) -> None:
     """Refuse a cell of several lines that is really rows between two stray quotation marks.
 
-    Either the second mark is not at the end of a cell, or each of the lines is a full row.
+    Either the second mark is not at the end of a cell, or each of the lines is a row.
     """
     lines = io.StringIO(text, newline="").readlines()
     reader, start = csv.reader(lines, delimiter=separator), 0
-    for row, _ in enumerate(reader, 1):
+    for row, cells in enumerate(reader, 1):
         record, start = lines[start : reader.line_num], reader.line_num
         if len(record) == 1:
             continue
         try:
             next(csv.reader(record, delimiter=separator, strict=True))
-            stray = width > 1 and all(line.count(separator) >= width - 1 for line in record)
+            least = width - 1 if len(cells) >= width else 1
+            stray = width > 1 and all(line.count(separator) >= least for line in record)
         except csv.Error:
             stray = True
         if stray:

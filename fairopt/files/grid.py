@@ -1,15 +1,15 @@
 """What every kind of table file shares: limits, and dropping empty rows."""
 
-import re
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from fairopt.errors import InputError, some
+from fairopt.errors import InputError
+from fairopt.files.footing import check_rows
 from fairopt.files.heading import TITLE_ROWS
-from fairopt.inputs.table import MOST_ROWS, Table, fold
+from fairopt.inputs.table import MOST_ROWS, Table
 
 MOST_BYTES = 2_000_000_000
 MOST_COLUMNS = 5_000
@@ -36,17 +36,5 @@ def tidy(frame: pd.DataFrame, path: Path, lines: np.ndarray, **origin: Any) -> T
     frame = frame.rename(columns=lambda name: str(name).strip())
     used = [i for i, (name, column) in enumerate(frame.items()) if name or not blank(column).all()]
     frame = frame if len(used) == frame.shape[1] else frame.iloc[:, used]
-    if len(frame) and used and re.fullmatch(r"(grand )?totals?:?", fold(frame.iloc[-1, 0])):
-        raise InputError(f"{path}, row {lines[-1]}: a row of totals is no candidate; remove it")
-    if len(again := _header_again(frame)):
-        raise InputError(f"{path}, row {some(lines[again])}: the header again; remove it")
+    check_rows(frame, path, lines)
     return Table.numbered(frame, source=str(path), lines=lines, files=(path,), **origin)
-
-
-def _header_again(frame: pd.DataFrame) -> np.ndarray:
-    """The rows that repeat it, as they do where several files were pasted together."""
-    rows = np.arange(len(frame) if frame.shape[1] else 0)
-    for name, column in frame.items():
-        cells = column if len(rows) == len(frame) else column.iloc[rows]
-        rows = rows[(cells == name).to_numpy() if column.dtype in ("str", object) else []]
-    return rows

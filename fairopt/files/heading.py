@@ -12,6 +12,9 @@ from fairopt.summary import count
 
 TITLE_ROWS = 100
 SAMPLE_ROWS = 50  # under the header, which show what a candidate looks like
+USUAL_HEADERS = (
+    r".*\b(name|id|e-?mail|address)s?|(applicant|candidate|entrant|participant|student|member)s?"
+)
 Rows = Sequence[Sequence[Any]]
 
 
@@ -44,7 +47,9 @@ def heading(path: Path, cells: Rows, header: int, wanted: set[str] | None) -> He
     people = Likeness([row for row in rows[body:] if any(row)])
     titles = [row for row in range(header) if any(rows[row])]
     is_survey = body > header + 1
-    if not is_survey and (lost := [row + 1 for row in titles if people.resemble(rows[row])]):
+    apart = not any(rows[header - 1])
+    lost = [row + 1 for row in titles if people.resemble(rows[row], apart)]
+    if lost and not is_survey:
         raise InputError(
             f"{path}, row {some(lost)}: this looks like a candidate, but lies above the header in "
             f"row {header + 1}; move it below the header, or remove it"
@@ -53,6 +58,11 @@ def heading(path: Path, cells: Rows, header: int, wanted: set[str] | None) -> He
         raise InputError(
             f"{path}, row {header + 1}: this looks like a candidate, not a header; give the table "
             "a header, or name one of its columns in the instance"
+        )
+    if wanted and not named and people.may_include(rows[header], *(rows[row] for row in titles)):
+        raise InputError(
+            f"{path}, row {header + 1}: nothing shows whether this is the header; give the table "
+            "one, and name its column of ids with the key id"
         )
     if _is_second_header(rows[body:]):
         raise InputError(
@@ -80,10 +90,18 @@ class Likeness:
     def _matching(self, row: Sequence[str]) -> list[str]:
         return [cell for i, cell in enumerate(row) if (i, _shape(cell)) in self.shapes]
 
-    def resemble(self, row: Sequence[str]) -> bool:
-        """One word alone is a title, even where the candidates have only a name."""
+    def resemble(self, row: Sequence[str], apart: bool) -> bool:
+        """One word alone is a title. So is less than a full row, if it stands `apart`."""
         cells = self._matching(row)
-        return 2 * len(cells) > self.filled and (len(cells) > 1 or _has_data(cells))
+        enough = len(cells) >= self.filled if apart else 2 * len(cells) > self.filled
+        return enough and (len(cells) > 1 or _has_data(cells))
+
+    def may_include(self, header: Sequence[str], *titles: Sequence[str]) -> bool:
+        """Where a table has only words, only a usual header can be told from a name."""
+        if any(re.fullmatch(USUAL_HEADERS, fold(cell)) for cell in header):
+            return False
+        alike = len(self._matching(header)) == sum(map(bool, header))
+        return alike or any(len(self._matching(row)) >= self.filled for row in titles)
 
     def surely_include(self, row: Sequence[str]) -> bool:
         cells = self._matching(row)
@@ -112,7 +130,11 @@ def _survey_rows(header: Sequence[str], below: Rows) -> int:
         if any(row) and all(cell.startswith('{"ImportId"') for cell in row if cell):
             return number
     pairs = {(_squeezed(a), _squeezed(b)) for row in below[:1] for a, b in zip(header, row)}
-    questions = {("responseid", "responseid"), ("startdate", "startdate")} & pairs
+    questions = {
+        ("responseid", "responseid"),
+        ("v1", "responseid"),
+        ("startdate", "startdate"),
+    } & pairs
     answers = ("respondentid", "") in pairs and any(b.endswith("response") for _, b in pairs)
     return int(bool(questions) or answers)
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from python_calamine import CalamineWorkbook
 
 from fairopt.errors import InputError
+from fairopt.files.heading import SAMPLE_ROWS
 from fairopt.files.sheet_xml import Sheet, SheetXml
 
 Range = tuple[tuple[int, int], tuple[int, int]]  # the first and the last (row, column)
@@ -23,7 +24,17 @@ def merged_ranges(path: Path, book: CalamineWorkbook, sheet: str, xml: SheetXml)
 
 def join_header(cells: Sheet, top: int, merged: list[Range]) -> int:
     """Make one row of a header that is merged over several, and give its position."""
-    spans = [(first, last) for (first, _), (last, _) in merged if first <= top <= last]
+
+    def heads_a_column(last: int, column: int) -> bool:
+        """Unlike a remark beside the table."""
+        below = [row for row in cells[last + 1 : last + SAMPLE_ROWS] if any(row)]
+        return 2 * sum(row[column : column + 1] not in ([], [""]) for row in below) > len(below)
+
+    spans = [
+        (first, last)
+        for (first, column), (last, _) in merged
+        if first <= top <= last and heads_a_column(last, column)
+    ]
     first, last = min([top, *(s[0] for s in spans)]), max([top, *(s[1] for s in spans)])
     last = min(last, len(cells) - 1)
     columns = zip(*reversed(cells[first : last + 1]))

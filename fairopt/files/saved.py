@@ -155,9 +155,12 @@ def read_ids(source: os.PathLike, header: Any, offer: Any = None) -> list[str] |
     if path.suffix.lower() in ("", ".txt"):
         ids = [line.strip() for line in read_text(path, MOST_BYTES).splitlines() if line.strip()]
         return ids[ids[:1] == [str(header)] :]
-    table = read_file(path, None, None)
-    if table.frame.shape[1] > 1 or table.notes:
+    try:
         table = read_file(path, None, {fold(header), "selected"})
+    except InputError:
+        table = read_file(path, None, None)  # a bare list of ids needs no header
+        if table.frame.shape[1] > 1 or table.notes:
+            raise
     if not table.has(header) and table.frame.shape[1] == 1:  # the first id was read as a header
         return [table.frame.columns[0], *ids_of(table, table.frame.columns[0]).astype(str)]
     offers = offer is not None and table.has(offer)

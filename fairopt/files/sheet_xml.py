@@ -11,7 +11,7 @@ import numpy as np
 from xlsxwriter.utility import xl_cell_to_rowcol
 
 from fairopt.inputs.numerals import stray_among_percentages
-from fairopt.inputs.table import UNCALCULATED
+from fairopt.inputs.table import UNCALCULATED, fold
 
 Sheet = list[list[Any]]
 
@@ -58,13 +58,17 @@ class SheetXml:
                 if column < len(rows[row]):
                     rows[row][column] = f"{UNCALCULATED} ={unescape(formula['formula'] or '')}"
 
-    def show_mixed_percentages(self, rows: Sheet, header: int) -> None:
-        """Where bare numbers stray among percentages, write those as the sheet shows them."""
+    def show_percentages(self, rows: Sheet, header: int) -> None:
+        """Write them as the sheet shows them where bare numbers stray among them, and in quotas.
+
+        There 100% is a share, and 1 a person.
+        """
         for column, shown in self._percentages().items():
             below = range(header + 1, len(rows)) if column < len(rows[header]) else ()
             numeric = [row for row in below if type(rows[row][column]) in (int, float)]
             values = np.array([rows[row][column] for row in numeric], float)
-            if stray_among_percentages(values, np.isin(numeric, shown)).any():
+            bounds = bool(numeric) and fold(rows[header][column]) in ("min", "max")
+            if bounds or stray_among_percentages(values, np.isin(numeric, shown)).any():
                 for row in set(numeric).intersection(shown):
                     rows[row][column] = f"{100 * rows[row][column]:.12g}%"
 

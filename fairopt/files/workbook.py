@@ -30,7 +30,7 @@ def read_workbook(path: Path, sheet: str | None, wanted: set[str] | None) -> Tab
         xml, cells = SheetXml(archive, name), sheets[name]
         merged = merged_ranges(path, book, name, xml)
         xml.mark_uncalculated(cells)
-        xml.show_mixed_percentages(cells, top)
+        xml.show_percentages(cells, top)
     except (CalamineError, zipfile.BadZipFile, ElementTree.ParseError) as error:
         raise InputError(f"{path} cannot be read as a workbook: {error}") from None
     top = join_header(cells, top, merged)

@@ -15,7 +15,7 @@ def as_column(values: Any, table: Table, id: Any) -> pd.Series:
     if isinstance(values, pd.Series):
         return _aligned(values, table, id)
     if not isinstance(values, pd.api.extensions.ExtensionArray):
-        values = np.asarray(values)
+        values = values if np.ma.isMaskedArray(values) else np.asarray(values)
         values = values[:, 0] if values.shape[1:] == (1,) else values
     if values.shape != (len(table),):
         raise InputError(

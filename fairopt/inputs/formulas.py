@@ -16,7 +16,7 @@ import numpy as np
 from fairopt.errors import InputError, nearest
 from fairopt.inputs.dates import as_date, day_of, whole_years
 from fairopt.inputs.syntax import column_in, parse
-from fairopt.inputs.table import Table
+from fairopt.inputs.table import FLOAT_DIGITS, Table
 from fairopt.inputs.where import OneOf
 from fairopt.maths.numbers import Floats
 
@@ -93,7 +93,7 @@ USAGE = {
 class Formula:
     """`values` has a number a row, or NaN. `sources` says which rows of each column have one.
 
-    The values `as_given` are not rounded if the formula is only a number or a column.
+    `cells` has them as a spreadsheet's cells would, with all the digits of a number or a column.
     """
 
     def __init__(self, text: str, table: Table) -> None:
@@ -104,7 +104,7 @@ class Formula:
                 values = self._value(tree := parse(text)) + np.zeros(len(table))
                 self.values: Floats = rounded(values)
                 copied = isinstance(tree, ast.Constant) or column_in(tree) is not None
-                self.as_given: Floats = values if copied else self.values
+                self.cells: Floats = values if copied else rounded(values, FLOAT_DIGITS)
         except SyntaxError as error:
             raise InputError(f"cannot read the formula {text!r:.200}: {error.msg}") from None
         except InputError as error:
@@ -113,6 +113,11 @@ class Formula:
             raise InputError(f"cannot read the formula {text!r:.200}") from None
 
     def _value(self, node: ast.expr) -> Any:
+        """As in a spreadsheet, x / 0 is no number, so that no test or minimum can hide it."""
+        values = self._evaluated(node)
+        return np.where(np.isinf(values), np.nan, values)
+
+    def _evaluated(self, node: ast.expr) -> Any:
         match node:
             case ast.Constant(int() | float() as number):
                 return np.float64(number)
@@ -176,9 +181,9 @@ class Formula:
         return days
 
     def _are_dates(self, *nodes: ast.expr) -> bool:
-        """Whether either is a date, or both are columns that hold dates and no numbers."""
+        """Whether either is text, or both are columns that hold dates and no numbers."""
         table, columns = self._table, list(map(column_in, nodes))
-        return any(map(_date_in, nodes)) or all(
+        return any(isinstance(_literal(node), str) for node in nodes) or all(
             column is not None and not table.has_number(column).any() and table.has_dates(column)
             for column in columns
         )

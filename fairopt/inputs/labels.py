@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from fairopt.inputs.spec import several
-from fairopt.inputs.spellings import YES_NO, answers, meanings
+from fairopt.inputs.spellings import BETWEEN_ANSWERS, YES_NO, answers, meanings
 from fairopt.maths.numbers import Ints, Mask, frozen, renumber
 
 UNDECLARED = "(undeclared)"
@@ -73,7 +73,9 @@ class Labels:
     @cached_property
     def lists_answers(self) -> bool:
         """Whether any label could be several answers."""
-        return self.names.dtype.kind not in "biuf" and bool(re.search("[,;|]", "".join(self.text)))
+        return self.names.dtype.kind not in "biuf" and bool(
+            re.search(BETWEEN_ANSWERS, "".join(self.text))
+        )
 
     @cached_property
     def _answers(self) -> pd.Series:

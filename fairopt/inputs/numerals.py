@@ -37,7 +37,8 @@ def fits(text: pd.Series, mark: str) -> pd.Series:
     """Which bare texts are numbers if `mark` is the decimal mark."""
     gap = f"[{OTHER[mark]}_]"
     whole = rf"(?:\d+|[1-9]\d{{0,2}}(?:{gap}\d{{3}})+|[1-9]\d?(?:{gap}\d\d)+{gap}\d{{3}})"
-    return text.str.fullmatch(rf"[-+]?(?:{whole}(?:[{mark}]\d*)?|[{mark}]\d+)(?:[eE][-+]?\d+|%)?")
+    number = rf"[-+]?(?:{whole}(?:[{mark}]\d*)?|[{mark}]\d+)(?:[eE][-+]?\d+|%)?"
+    return text.str.fullmatch(number.replace(r"\d", "[0-9]"))
 
 
 def votes(text: pd.Series) -> dict[str, int]:

@@ -13,7 +13,8 @@ WORDS = dict.fromkeys(["yes", "y", "true"], "1") | dict.fromkeys(["no", "n", "fa
 YES_NO = {word: float(digit) for word, digit in (WORDS | {"t": "1", "f": "0"}).items()}
 YES_NO |= {"1": 1.0, "0": 0.0}
 VARIES = r"(?i:true|false)|-0|0\d+|-?\d+(\.\d*0|,\d\d?|,\d{4,})"
-SEPARATOR = r"\s*[,;|][\s,;|]*"  # between the answers in one cell
+BETWEEN_ANSWERS = "[,;|\n]"
+UNSEEN = "[\u0300-\u036f\u00a0]"  # an accent apart from its letter, or a no-break space
 
 
 class Doubt(Exception):
@@ -36,17 +37,27 @@ def respelled(texts: Iterable[str]) -> pd.Series:
     return text
 
 
-def meanings(texts: Iterable[str]) -> pd.Series:
-    """A text for each, which is the same for all the spellings of a label, in any case."""
-    text = respelled(texts).str.lower()
-    if (words := text.isin(WORDS).to_numpy()).any():
-        text[words] = text[words].map(WORDS).array
+def canonical(texts: Iterable[str]) -> pd.Series:
+    """As `respelled`, with yes and no as 1 and 0: one text for all the spellings of a label."""
+    text = respelled(texts)
+    if text.str.contains(UNSEEN).any():
+        text = text.str.normalize("NFC").str.replace("\u00a0", " ")
+    lower = text.str.lower()
+    if (words := lower.isin(WORDS).to_numpy()).any():
+        text[words] = lower[words].map(WORDS).array
     return text
+
+
+def meanings(texts: Iterable[str]) -> pd.Series:
+    """As `canonical`, in any case."""
+    return canonical(texts).str.lower()
 
 
 def answers(texts: Iterable[str]) -> pd.Series:
     """The meanings of the answers that each text lists, each between two bars."""
-    lists = pc.split_pattern_regex(pa.array(list(texts), pa.string()), SEPARATOR)
+    lists = pc.split_pattern_regex(
+        pa.array(list(texts), pa.string()), rf"\s*(?:{BETWEEN_ANSWERS}\s*)+"
+    )
     items = pa.array(meanings(lists.flatten().to_pandas()).tolist(), pa.string())
     return (
         "|" + pc.binary_join(pa.ListArray.from_arrays(lists.offsets, items), "|").to_pandas() + "|"
@@ -55,7 +66,7 @@ def answers(texts: Iterable[str]) -> pd.Series:
 
 def usual_spellings(labels: pa.Array, decimal_comma: bool) -> Ints:
     """For each of some distinct labels, the position of the one that stands for its meaning."""
-    usual, pattern = np.arange(len(labels)), f"^({VARIES}|(?i:yes|no|[yntf]))$"
+    usual, pattern = np.arange(len(labels)), f"^({VARIES}|(?i:yes|no|[yntf]))$|{UNSEEN}"
     if pc.any(pc.match_substring_regex(labels, pattern)).as_py():
         text = labels.to_pandas()
         meaning = meanings(text)
@@ -80,7 +91,9 @@ def usual_spellings(labels: pa.Array, decimal_comma: bool) -> Ints:
 def _with_initials(text: pd.Series, meaning: pd.Series) -> pd.Series:
     """T and F are true and false only if no other letter is there. N beside S may be north."""
     letter = text.str.lower().where(text.str.fullmatch("[A-Za-z]"))
-    meaning = meaning.mask(~meaning.isin(["0", "1"]) & text.str.contains(r"[^-\d.,]"), text)
+    meaning = meaning.mask(
+        ~meaning.isin(["0", "1"]) & text.str.contains(r"[^-\d.,]"), canonical(text)
+    )
     if letter.dropna().isin(list("yntf")).all():
         return meaning.mask(letter == "t", "1").mask(letter == "f", "0")
     words = letter.isna() & meaning.isin(meaning[letter.isin(["y", "n"])])

@@ -55,7 +55,7 @@ def parse(text: str) -> ast.expr:
             raise InputError(advice)
     tree = ast.parse(text, mode="eval").body
     for node in ast.walk(tree):
-        _check_commas(node, text.encode(), whole=node is tree)
+        _check_commas(node, text.encode(), whole=node is tree and isinstance(node, ast.Tuple))
     return tree
 
 

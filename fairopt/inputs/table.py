@@ -219,7 +219,7 @@ class Table:
         if isinstance(column.dtype, pd.CategoricalDtype):
             column = pd.Series(np.asarray(column), column.index)
         if not is_numeric_dtype(column) or column.dtype.kind == "c":
-            values, text = self._parse(text_of(column), header)
+            values, text = self._parse(column, header)
             return Numbers(values, text if (text.str.len() > FLOAT_DIGITS).any() else None)
         if column.dtype.kind == "f" and column.dtype.itemsize < 8:
             # Through its shortest decimal, so that a float32's 0.1 is one tenth.
@@ -229,10 +229,13 @@ class Table:
         long = column.dtype.kind in "iu" and (abs(values) >= 10**FLOAT_DIGITS).any()
         return Numbers(values, column if long else None)
 
-    def _parse(self, text: pd.Series, header: Any) -> tuple[np.ndarray, pd.Series]:
+    def _parse(self, column: pd.Series, header: Any) -> tuple[np.ndarray, pd.Series]:
+        """Cells that are numbers already have no decimal mark, whatever the text beside them."""
+
         def floats(text: pd.Series) -> np.ndarray:
             return text.astype("float64[pyarrow]").to_numpy(float, na_value=np.nan)
 
+        text = given = text_of(column)
         with suppress(ValueError):
             values = floats(text)
             settled = (
@@ -241,11 +244,16 @@ class Table:
             )
             if self.decimal != "," and settled:
                 return values, text
-        text = numerals.bare(text)
+        typed = np.zeros(len(column), bool)
+        if column.dtype == object:
+            typed = np.array([isinstance(cell, float) for cell in column]) & (text != "").to_numpy()
+        text = numerals.bare(text.mask(typed, ""))
         percent = text.str.endswith("%").to_numpy()
         text = numerals.standard(text, self.decimal or self._decimal_mark(text, header))
-        strays = numerals.stray_among_percentages(values := floats(text), percent)
-        self.refuse(header, (strays, "a bare number among percentages: {}; add its % sign"))
+        values = floats(text := text.mask(typed, given))
+        if not self.before_format_3:
+            strays = numerals.stray_among_percentages(values, percent)
+            self.refuse(header, (strays, "a bare number among percentages: {}; add its % sign"))
         return values, text
 
     def _decimal_mark(self, text: pd.Series, header: Any) -> str:

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from fairopt.errors import InputError
 from fairopt.inputs.dates import readings, seconds
+from fairopt.inputs.numerals import CURRENCY
 from fairopt.inputs.table import Table, fold, text_of
 from fairopt.maths.numbers import Floats, Ints
 
@@ -92,6 +93,15 @@ def _spelled_out(table: Table) -> pd.Index:
     return pd.Index(rows)
 
 
+def _with_plain_numbers(table: Table, header: Any, text: pd.Series) -> pd.Series:
+    """50% as 0.5, which is what a workbook holds, in a column that has blanks or words too."""
+    with suppress(InputError):
+        if (marked := text.str.contains(f"%|{CURRENCY}") & table.has_number(header)).any():
+            values = pd.Series(table.view().numbers(header, needed=False).values, text.index)
+            return text.mask(marked, text_of(values))
+    return text
+
+
 def _cells(table: Table, header: Any, column: pd.Series) -> pd.Series:
     """As text, with dates as 2008-12-31, and with any time of day after that as 09:30:00."""
     text = text_of(column).str.removesuffix(".0")
@@ -99,7 +109,7 @@ def _cells(table: Table, header: Any, column: pd.Series) -> pd.Series:
         return text
     filled = text != ""
     if np.isnan(np.fmin(*readings(text[filled].head(1))[:2])).all():
-        return text
+        return _with_plain_numbers(table, header, text.str.replace("\r\n", "\n"))
     with suppress(InputError):
         days = table.view().dates(header, filled.to_numpy())
         moments = pd.Series((86_400 * days + seconds(text)).astype("M8[s]"), text.index)

@@ -10,12 +10,14 @@ from typing import Annotated, Any, Self
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from pydantic import AfterValidator, PlainValidator, model_validator
 
-from fairopt.errors import Faults, InputError, nearest
+from fairopt.errors import Faults, InputError, nearest, some
 from fairopt.inputs.dates import as_date, day_of
 from fairopt.inputs.labels import Labels, text_of_label
 from fairopt.inputs.spec import Frozen, Label, Spec, json_types, number, several
+from fairopt.inputs.spellings import BETWEEN_ANSWERS, Doubt, meanings, usual_spellings
 from fairopt.inputs.table import Table
 from fairopt.inputs.words import AS_NAMED, Words
 from fairopt.maths.numbers import Mask
@@ -43,6 +45,8 @@ class Between(Spec):
         kinds = {isinstance(end, datetime.date) for _, end in self if end is not None}
         if len(kinds) != 1:
             raise ValueError("a range needs min, max or both, as numbers or as dates")
+        if self.of_dates and self.min and self.max and self.min > self.max:
+            raise ValueError(f"min {self.min} is after max {self.max}")
         return self
 
     @property
@@ -86,6 +90,7 @@ class OneOf:
             return np.isin(table.dates(column, ~labels.blank[labels.codes]), days)
         labels = table.labels(column, needed=False)
         if self.how == "has":
+            _check_spellings(labels, self.values)
             return listing_any(labels, self.values, table)[labels.codes]
         if self.how is None and not table.before_format_3:
             _check_single_answers(table.whole or table, column, self.values)
@@ -106,6 +111,20 @@ def _days(table: Table, column: Any, values: Iterable[Any]) -> list[float]:
         if all(dates) and not table.before_format_3 and table.has_dates(column):
             return [day_of(date) for date in dates if date]
     return []
+
+
+def _check_spellings(labels: Labels, values: Iterable[Any]) -> None:
+    """An answer is in doubt wherever a label would be, as 1.1 is beside 1.10."""
+    items = {item for text in labels.text for item in re.split(BETWEEN_ANSWERS, text.lower())}
+    texts = pd.Series(sorted(set(map(str.strip, items))), dtype="str")
+    texts = texts[
+        meanings(texts).isin(meanings(map(text_of_label, values))) | (texts.str.len() == 1)
+    ]
+    try:
+        usual_spellings(pa.array(texts.tolist(), pa.string()), decimal_comma=False)
+    except Doubt as doubt:
+        answers = some(list(map(repr, texts.iloc[doubt.positions])))
+        raise InputError(f"column {labels.title!r}: the answers {answers} {doubt.cause}") from None
 
 
 def _check_single_answers(table: Table, column: Any, values: Iterable[Any]) -> None:
@@ -197,7 +216,7 @@ def _found(test: Any, labels: Labels, values: Iterable[Any], table: Table | None
         elif not same.any():
             known = labels.text[:10_000]
             if test is Labels.listing:
-                known = [item.strip() for text in known for item in re.split("[,;|]", text)]
+                known = [item.strip() for text in known for item in re.split(BETWEEN_ANSWERS, text)]
             cause = f"nobody has {value!r} in column {labels.title!r}"
             unknown.append(cause + nearest(value, filter(None, known)))
     if unknown:

@@ -11,7 +11,7 @@ from pydantic import Field, model_validator
 from fairopt.errors import Faults, InputError, Key
 from fairopt.inputs.formulas import Formula
 from fairopt.inputs.spec import Label, Spec
-from fairopt.inputs.syntax import without_comments
+from fairopt.inputs.syntax import column_in, parse, without_comments
 from fairopt.inputs.table import Table, fold
 from fairopt.inputs.where import Conditions, OneOf, each_match, in_words
 from fairopt.inputs.words import AS_NAMED, Words
@@ -110,7 +110,8 @@ class Eligibility:
             )
         self._later.append((key, Computation(key, formula, table, slice(None)).require_numbers))
         text = without_comments(text)
-        stated = partial(in_words, text, YES) if text.isidentifier() else partial(_test_in, text)
+        column = column_in(parse(text))
+        stated = partial(_test_in, text) if column is None else partial(in_words, column, YES)
         return Hurdle(values != 0, stated)
 
     def _conditions(self, key: Key, conditions: Mapping[Any, Any]) -> Iterator[Hurdle]:
@@ -136,21 +137,18 @@ class Eligibility:
             number, kind = number + fails, crossed(kind, fails)
         return number, kind
 
-    def failed(self, rows: Ints, words: Words | None = None) -> pd.Series:
-        """What each of some rows fails, if anything; with `words`, as a sentence for the person."""
+    def failed(self, rows: Ints) -> pd.Series:
+        """What each of some rows fails, if anything."""
+        return self._described(rows, _listed)
+
+    def told(self, rows: Ints, words: Words) -> pd.Series:
+        """The same, as a clause of a letter."""
+        return self._described(rows, partial(_clause, words))
+
+    def _described(self, rows: Ints, text: Callable[[list[Hurdle]], str]) -> pd.Series:
         _, examples, kind = np.unique(self.misses(rows)[1], return_index=True, return_inverse=True)
         failing = ([h for h in self.hurdles if not h.met[row]] for row in rows[examples])
-        texts = [
-            (
-                _letter(hurdles, words)
-                if words
-                else " and ".join(dict.fromkeys(h.text() for h in hurdles))
-            )
-            if hurdles
-            else None
-            for hurdles in failing
-        ]
-        return pd.Series(texts, dtype="str").take(kind)
+        return pd.Series([text(some) if some else None for some in failing], dtype="str").take(kind)
 
 
 def _entries(eligible: Any) -> list[tuple[Key, Any]]:
@@ -161,14 +159,20 @@ def _entries(eligible: Any) -> list[tuple[Key, Any]]:
 
 def _test_in(formula: str, words: Words) -> str:
     """In brackets, if it could be misread beside another requirement."""
-    return f"({words.formula(formula)})" if " or " in formula else words.formula(formula)
+    text = words.formula(formula)
+    return f"({text})" if " or " in formula or " if " in formula else text
 
 
-def _letter(hurdles: Sequence[Hurdle], words: Words) -> str:
+def _listed(hurdles: Sequence[Hurdle]) -> str:
+    return " and ".join(dict.fromkeys(hurdle.text() for hurdle in hurdles))
+
+
+def _clause(words: Words, hurdles: Sequence[Hurdle]) -> str:
     names = list(dict.fromkeys(f'"{hurdle.name}"' for hurdle in hurdles if hurdle.name))
     others = list(dict.fromkeys(hurdle.stated(words) for hurdle in hurdles if not hurdle.name))
-    clauses = [f"you did not meet the requirement{'s' * (len(names) > 1)} {listing(names)}"] * bool(
-        names
-    )
-    clauses += [f"it is required that {' and '.join(others)}"] * bool(others)
-    return f"You were not eligible: {', and '.join(clauses)}."
+    clauses = []
+    if names:
+        clauses.append(f"you did not meet the requirement{'s' * (len(names) > 1)} {listing(names)}")
+    if others:
+        clauses.append(f"it is required that {' and '.join(others)}")
+    return ", and ".join(clauses)

@@ -1,7 +1,9 @@
 """A table with a row for each bound, as a limit for each of its features."""
 
+import re
 from collections import defaultdict
 from collections.abc import Mapping
+from difflib import get_close_matches
 from typing import Any
 
 import numpy as np
@@ -16,6 +18,7 @@ from fairopt.rules.limit import Limit
 
 LAYOUTS = ("feature", "value"), ("category", "name")
 ENDS = "min", "max"
+SYNONYMS = {"min": r"\b(min(imum)?s?|least|lower)\b", "max": r"\b(max(imum)?s?|most|upper)\b"}
 QUOTA_COLUMNS = *LAYOUTS[0], *LAYOUTS[1], *ENDS
 
 
@@ -34,6 +37,7 @@ def as_limits(quotas: Any) -> tuple[Limit, ...]:
             f"{table.source} needs the columns feature, value, min and max, or category, name, "
             "min and max"
         )
+    _check_ends(table)
     for name in layout:
         table.refuse_unusable(table.header(name), np.ones(len(table), bool))
     columns = dict(zip(("feature", "value"), layout)) | {end: end for end in ENDS if table.has(end)}
@@ -46,6 +50,16 @@ def as_limits(quotas: Any) -> tuple[Limit, ...]:
     limits = [_limit(table, of_feature, faults) for _, of_feature in rows.groupby("column")]
     faults.raise_any()
     return tuple(filter(None, limits))
+
+
+def _check_ends(table: Table) -> None:
+    """Other columns are ignored, but not one that seems meant for a missing min or max."""
+    others = [name for name in map(fold, table.frame.columns) if name not in QUOTA_COLUMNS]
+    for name in others:
+        slips = get_close_matches(name, ENDS, 1, 0.65) if len(name) <= len("min") else []
+        lacking = (end for end in ENDS if not table.has(end))
+        for end in (*slips, *(end for end in lacking if re.search(SYNONYMS[end], name))):
+            raise InputError(f"{table.source}: call the column {name!r} {end}, or remove it")
 
 
 def _cells(table: Table, name: str) -> list[str]:

@@ -11,6 +11,7 @@ import pandas as pd
 
 from fairopt.inputs.labels import Labels
 from fairopt.inputs.spec import Spec
+from fairopt.inputs.spellings import canonical
 from fairopt.inputs.table import Table
 from fairopt.inputs.where import OneOf
 from fairopt.maths.numbers import Floats, Ints, Numbers, renumber
@@ -78,7 +79,10 @@ def inputs_hash(problem: Problem) -> str:
         order = order * len(offers) + _places(roster.table.spelling(offers.text))[offers.codes]
     if offers or len(order) > len(ids):
         digest.update(np.sort(order).astype("<i8").tobytes())
-    for table, rows in ((roster.table, order), (problem.table, order[roster.rows])):
+    tables = [(roster.table, order), (problem.table, order[roster.rows])]
+    if problem.offers:  # their formulas read the table as it was given
+        tables.append((roster.given, order[:: roster.table.copies]))
+    for table, rows in tables:
         columns = {name: _hashed(table, column) for name, column in sorted(table.used.items())}
         rows = _in_order(rows, [values for _, values in columns.values()])
         for name, (labels, values) in columns.items():
@@ -95,7 +99,7 @@ def _places(text: pd.Series) -> Ints:
 def _hashed(table: Table, column: Labels | Numbers) -> tuple[list[str] | None, Floats]:
     if not isinstance(column, Labels):
         return None, column.values
-    text = table.spelling(column.text)
+    text = table.spelling(column.text) if table.before_format_3 else canonical(column.text)
     return sorted(text), _places(text)[column.codes]
 
 

@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from fairopt.errors import Fault, Faults, InputError, nearest, some
-from fairopt.inputs.ids import bad_index, id_column, ids_of, names_rows, owners
+from fairopt.inputs.arrays import as_column
+from fairopt.inputs.ids import EMAIL, bad_index, id_column, ids_of, names_rows, owners
 from fairopt.inputs.labels import Labels
 from fairopt.inputs.spec import several
 from fairopt.inputs.spellings import respelled
@@ -148,12 +149,29 @@ class Roster:
     @cached_property
     def ineligible(self) -> pd.Series:
         """For each person who is, by id: the requirements that they fail."""
-        return self.why_ineligible(None)
-
-    def why_ineligible(self, words: Words | None) -> pd.Series:
-        """With `words`, it is a sentence for each of them."""
         rows = self._nearest_to_eligible
-        return self.eligibility.failed(rows, words).set_axis(self.everyone[self.owner[rows]])
+        return self.eligibility.failed(rows).set_axis(self.everyone[self.owner[rows]])
+
+    def why_ineligible(self, words: Words) -> pd.Series:
+        """A sentence for each of them. It goes through a person's rows if they fail differently."""
+        closest, eligibility = self._nearest_to_eligible, self.eligibility
+        people = self.owner[closest]
+        clauses = eligibility.told(closest, words).set_axis(people)
+        differ = np.zeros(len(people), bool)
+        for hurdle in eligibility.hurdles:
+            differ |= ~hurdle.met[closest] & (np.bincount(self.owner, hurdle.met)[people] > 0)
+        if len(rows := np.flatnonzero(np.isin(self.owner, people[differ]))):
+            parts = self._which(rows, words) + ", " + eligibility.told(rows, words).to_numpy()
+            parts = parts.set_axis(self.owner[rows]).sort_values()
+            clauses.update(parts.groupby(level=0).agg("; ".join))
+        return ("You were not eligible: " + clauses + ".").set_axis(self.everyone[people])
+
+    def _which(self, rows: Ints, words: Words) -> pd.Series:
+        if (offers := self.offer_of_row) is None:
+            return pd.Series(["in one application"] * len(rows))
+        return pd.Series([f"for {words.label(text)}" for text in offers.text]).take(
+            offers.codes[rows]
+        )
 
     def in_order(self, place: Ints) -> tuple[Table, Ints]:
         """The source with everyone in their `place`, and which row each of its rows would be."""
@@ -169,6 +187,8 @@ class Roster:
             found = self.everyone.get_indexer(ids)
         else:
             found = self._text.get_indexer(ids.astype(str).str.strip())
+        if (found < 0).any():
+            found = np.where(found < 0, self._find_addresses(ids), found)
         if len(unknown := ids[found < 0]):
             causes = [
                 f"no candidate has the id {i!r}{nearest(i, self.everyone[:20_000])}"
@@ -178,6 +198,16 @@ class Roster:
             numbers = self.on_row_numbers and unknown.astype(str).str.isdigit().all()
             raise InputError(*causes, *rest, *[self.on_row_numbers] * bool(numbers))
         return found
+
+    def _find_addresses(self, ids: pd.Index) -> Ints:
+        """Email addresses, in any case."""
+        people = pd.Series(range(len(self._text)), self._text.str.lower())
+        people = people[self._text.str.fullmatch(EMAIL)]
+        return people.reindex(ids.astype(str).str.strip().str.lower(), fill_value=-1).to_numpy()
+
+    def per_choice(self, values: Any, id: Any) -> Any:
+        """From an array or a Series with a value for each of the user's rows."""
+        return as_column(values, self.source, id).array[self.source_row[self.rows]]
 
     @property
     def on_row_numbers(self) -> str:

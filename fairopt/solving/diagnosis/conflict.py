@@ -4,9 +4,18 @@ from contextlib import suppress
 
 from fairopt.errors import InfeasibleError, Remedy, StoppedError
 from fairopt.problem.problem import Problem
+from fairopt.rules.bounds import LimitRule
+from fairopt.rules.rule import Rule
 from fairopt.solving.diagnosis.feasibility import FeasibilityOracle
 from fairopt.solving.diagnosis.remedies import remedies_for
 from fairopt.solving.monitor import Limits
+
+
+def _order_of_trial(problem: Problem) -> list[Rule]:
+    """Without `exclude`, a limit with `min: all` would take more people, so then it goes last."""
+    grows = any(isinstance(rule, LimitRule) and rule.limit.takes_all for rule in problem.rules)
+    first = [rule for rule in problem.rules if grows and rule.key == ("exclude",)]
+    return [*first, *(rule for rule in problem.rules if rule not in first)][::-1]
 
 
 def diagnose(problem: Problem, seconds: float) -> InfeasibleError:
@@ -17,7 +26,7 @@ def diagnose(problem: Problem, seconds: float) -> InfeasibleError:
     clock, oracle, conflict = Limits(seconds), FeasibilityOracle(), list(problem.rules)
     remedies: list[Remedy] = []
     try:
-        for left, rule in zip(range(len(conflict), 0, -1), reversed(problem.rules)):
+        for left, rule in zip(range(len(conflict), 0, -1), _order_of_trial(problem)):
             oracle.allow(clock.seconds_left / (left + 2))
             rest = [other for other in conflict if other is not rule]
             with suppress(StoppedError):

@@ -1,0 +1,195 @@
+"""Which rows of a file are candidates. The tables are synthetic."""
+
+import datetime
+import json
+
+import openpyxl
+import pytest
+
+import fairopt
+from fairopt import InputError
+
+NAMES = ["Ann", "Bob", "Cy", "Di", "Ed", "Flo", "Gus", "Hal"]
+HEADER = ["name", "score", "area"]
+PEOPLE = [[name, 10 + i, ["rural", "urban"][i % 2]] for i, name in enumerate(NAMES)]
+NAMED = "id: name, benefit: score"
+
+
+@pytest.fixture(params=["csv", "xlsx"])
+def kind(request):
+    return request.param
+
+
+@pytest.fixture
+def load(write, tmp_path):
+    def loaded(rows, keys=NAMED, kind="xlsx", merged=(), percentages=()):
+        write("t.csv", "".join(",".join(map(str, row)) + "\n" for row in rows))
+        sheet = (book := openpyxl.Workbook()).active
+        for row in rows:
+            sheet.append([None if cell == "" else cell for cell in row])
+        for cells in merged:
+            sheet.merge_cells(cells)
+        for cell in percentages:
+            sheet[cell].number_format = "0%"
+        book.save(tmp_path / "t.xlsx")
+        text = f"{{candidates: t.{kind}, select: 2, alpha: 0, {keys}}}"
+        return fairopt.load(write("i.yaml", text))
+
+    return loaded
+
+
+def test_a_number_in_the_instance_names_no_column(load, kind):
+    rows = [["who", "a", "b"], *([name, i % 3, i % 2] for i, name in enumerate(NAMES))]
+    assert len(load(rows, "benefit: 1, base: 0", kind)) == len(NAMES)
+
+
+@pytest.mark.parametrize("title", [["Round 1"], ["Year", 2027], ["Exported by", "the office"]])
+def test_titles_are_counted(load, kind, title, run):
+    assert list(load([title, [], HEADER, *PEOPLE], kind=kind).ids) == NAMES
+    for command in ("check", "solve"):
+        assert "1 row above its header, skipped as titles" in run(command, "i.yaml").output
+
+
+@pytest.mark.parametrize(
+    "above",
+    [
+        [["Your name", "Score", "Area"], ['{"ImportId":"a"}'] * 3],
+        [["ResponseID", "Score", "Area"]],
+    ],
+)
+def test_a_surveys_headers_are_no_people(load, above):
+    problem = load([["V1", "Q1", "Q2"], *above, *PEOPLE], "id: V1, benefit: 1")
+    assert list(problem.ids) == NAMES and "survey" in fairopt.solve(problem).notes[0]
+
+
+@pytest.mark.parametrize(
+    ("rows", "keys", "message"),
+    [
+        ([PEOPLE[0], HEADER, *PEOPLE[1:]], NAMED, "row 1: this looks like a candidate, but lies"),
+        (PEOPLE, "benefit: 1", "row 1: this looks like a candidate, not a header"),
+        ([[name] for name in NAMES], "benefit: 1", "row 1: nothing shows whether this is the"),
+        (
+            [HEADER, *PEOPLE, ["Name", "Score", "Area"], PEOPLE[0]],
+            NAMED,
+            "row 10: the header again",
+        ),
+        ([HEADER, *PEOPLE, ["Total (8)", 108, ""]], NAMED, "row 10: a row of totals"),
+        ([HEADER, *PEOPLE, ["Average", 13.5, ""]], NAMED, "row 10: a row of totals"),
+        ([HEADER, *PEOPLE, ["", 108, ""]], "benefit: score", "row 10: a row of totals"),
+        ([HEADER, *PEOPLE, [], ["Exported today"]], "id: name, benefit: 1", "row 11: a footnote"),
+        (
+            [["name", "a", "b"], ["", "kg", "cm"], *([name, 60, 170] for name in NAMES)],
+            "benefit: a",
+            "row 2: it has words wherever",
+        ),
+    ],
+)
+def test_rows_in_doubt_are_refused(load, kind, rows, keys, message):
+    with pytest.raises(InputError, match=message):
+        load(rows, keys, kind)
+
+
+def test_people_may_have_the_names_of_totals(load, kind):
+    more = [["Sum", 9, "rural"], ["Total Care", 108, "urban"]]
+    assert len(load([HEADER, *PEOPLE, *more], kind=kind)) == 10
+    assert len(load([["Full name"], *([name] for name in NAMES)], "benefit: 1", kind)) == 8
+
+
+def test_a_merged_cell_fills_its_range(load):
+    problem = load([HEADER, *PEOPLE], NAMED + ", group: area", merged=["C2:C7"])
+    assert problem.groups.sizes.tolist() == [7, 1]
+    with pytest.raises(InputError, match="row 3: a cell merged across the table"):
+        load([HEADER, *PEOPLE], merged=["A3:C3"])
+
+
+def test_a_merged_header_is_one_row_but_a_remark_beside_it_takes_nobody(load):
+    rows = [["name", "marks", ""], ["", "score", "area"], *PEOPLE]
+    assert list(load(rows, merged=["A1:A2", "B1:C1"]).ids) == NAMES
+    assert list(load([[*HEADER, "", "Do not edit"], *PEOPLE], merged=["E1:G5"]).ids) == NAMES
+
+
+def test_a_bare_number_among_percentages_is_refused(load):
+    rows = [HEADER, ["Ann", 0.85, "a"], ["Bob", 60, "b"], ["Cy", 0.7, "b"]]
+    with pytest.raises(InputError, match=r"row 3, column 'score': a bare number among percent"):
+        load(rows, percentages=["B2", "B4"])
+
+
+def test_a_workbooks_numbers_have_no_decimal_mark(load):
+    rows = [HEADER, ["Ann", 1.125, "a"], ["Bob", "2,5", "b"]]
+    assert load(rows).utilities.benefit.tolist() == [1.125, 2.5]
+
+
+def test_a_percentage_in_a_workbook_of_quotas_is_a_share(load, tmp_path):
+    sheet = (book := openpyxl.Workbook()).active
+    for row in (["feature", "value", "min"], ["area", "rural", 1]):
+        sheet.append(row)
+    sheet["C2"].number_format = "0%"
+    book.save(tmp_path / "q.xlsx")
+    result = fairopt.solve(load([HEADER, *PEOPLE], NAMED + ", quotas: q.xlsx"))
+    assert list(result.selected) == ["Ed", "Gus"]
+
+
+def with_column(values):
+    return [[*HEADER, "extra"], *([*row, values[i % len(values)]] for i, row in enumerate(PEOPLE))]
+
+
+DAYS = [datetime.date(2027, 1, 25), datetime.date(2027, 2, 3)]
+
+
+@pytest.mark.parametrize(
+    ("typed", "stored", "keys", "status"),
+    [
+        (["yes", "no"], [True, False], NAMED + ", group: extra", "verified"),
+        (["Y", "N"], [1, 0], NAMED + ", eligible: {extra: yes}", "verified"),
+        (["02118", "10001"], [2118, 10001], NAMED + ", group: extra", "verified"),
+        (["50%", ""], [0.5, ""], "benefit: 1", "verified"),
+        (["$12.50", ""], [12.5, ""], "benefit: 1", "verified"),
+        (["25/01/2027", "03/02/2027"], DAYS, "benefit: 1", "verified"),
+        (["25/01/2027", "03/02/2027"], DAYS, NAMED + ", group: extra", "unproven"),
+        (["yes", "no"], [False, True], NAMED + ", group: extra", "wrong"),
+    ],
+)
+def test_a_result_meets_its_table_in_a_workbook(load, typed, stored, keys, status):
+    saved = json.loads(json.dumps(fairopt.solve(load(with_column(typed), keys, "csv")).to_dict()))
+    assert fairopt.verify(load(with_column(stored), keys), saved).status == status
+
+
+def test_a_result_verifies_with_headers_in_another_case(load):
+    keys = NAMED + ", group: area, parity: {metric: demographic_parity, tolerance: 0.1}"
+    saved = fairopt.solve(load([HEADER, *PEOPLE], keys)).to_dict()
+    assert fairopt.verify(load([["Name", "Score", "Area"], *PEOPLE], keys), saved).verified
+
+
+def test_an_old_result_of_a_misread_table_is_unproven(load):
+    keys = NAMED + ", group: extra"
+    saved = fairopt.solve(load(with_column(["yes", "maybe", "no"]), keys)).to_dict()
+    problem = load(with_column(["yes", "Y", "no"]), keys)
+    assert fairopt.verify(problem, saved).status == "wrong"
+    verification = fairopt.verify(problem, saved | {"format": 2})
+    assert verification.status == "unproven" and "misread the labels" in verification.verdict
+
+
+def test_a_cell_too_long_for_a_sheet_is_not_cut(load, run, tmp_path):
+    load(with_column(["🙂" * 20_000]), kind="csv")
+    assert "too long for a sheet" in run("solve", "i.yaml", "--out", "o.xlsx", code=2).output
+    assert not (tmp_path / "o.xlsx").exists()
+
+
+def test_a_list_with_a_nameless_column_can_be_audited(load, run):
+    load([["", *HEADER], *([i, *row] for i, row in enumerate(PEOPLE))], kind="csv")
+    run("solve", "i.yaml", "--out", "o.csv")
+    assert (
+        json.loads(run("audit", "i.yaml", "o.csv", "--json").stdout)["by_group"][0]["selected"] == 2
+    )
+
+
+def test_stray_quotation_marks_swallow_no_short_rows(load):
+    with pytest.raises(InputError, match="row 2: a quotation mark joins 3 lines"):
+        load([[*HEADER, "more"], ["Ann", 1, '"late'], ["Bob", 9], ["Cy", 8, '5 ft 2"']], kind="csv")
+
+
+@pytest.mark.parametrize("digits", ["٣", "１２"])
+def test_other_digits_are_no_numbers(load, digits):
+    assert len(fairopt.solve(load(with_column([digits, 30]), "benefit: 1", "csv")).selected) == 2
+    with pytest.raises(InputError, match="not a number"):
+        load(with_column([digits, 30]), "benefit: extra", "csv")

@@ -1,0 +1,204 @@
+"""The keys that spare a table any reshaping. The people are synthetic."""
+
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from support import people
+
+import fairopt
+from fairopt import InfeasibleError, InputError, Problem
+
+ROWS = pd.DataFrame(
+    {
+        "id": list("abcde"),
+        "benefit": [9, 7, 5, 3, 1],
+        "area": ["north", "north", "south", "south", "east"],
+        "gpa": [3.5, 2.5, 3.0, 4.0, 3.2],
+        "held": ["no", "yes", "no", "no", "yes"],
+    }
+)
+OFFERS = {
+    "full": {"amount": 12, "value": "benefit"},
+    "half": {"amount": 6, "value": "benefit / 1.5"},
+}
+
+
+def problem(rows=ROWS, **keys):
+    return Problem(rows, **{"select": 2, "alpha": 0} | keys)
+
+
+def selected(rows=ROWS, **keys):
+    return "".join(fairopt.solve(problem(rows, **keys)).selected)
+
+
+def test_offers_mean_the_long_table():
+    frame = people(300).round(3).rename_axis("id").reset_index()
+    full = frame.assign(offer="full", amount=12, value=frame.benefit)
+    half = frame.assign(offer="half", amount=6, value=frame.benefit / 1.5)
+    keys = {
+        "benefit": "value",
+        "select": 60,
+        "alpha": 1,
+        "constraints": {"sum": "amount", "max": 500},
+    }
+    ours = fairopt.solve(Problem(frame, offers=OFFERS, **keys))
+    theirs = fairopt.solve(Problem(pd.concat([full, half]), offer="offer", **keys))
+    assert ours.offers.to_dict() == theirs.offers.to_dict() and ours.offers.nunique() == 2
+    assert fairopt.solve(pickle.loads(pickle.dumps(ours.problem))).offers.equals(ours.offers)
+
+
+def test_an_offers_thirds_add_up():
+    keys = {"offers": {"term": {"third": "benefit / 3"}}, "eligible": ["3 * third >= 1"]}
+    assert len(problem(**keys)) == 5
+
+
+def test_out_has_a_row_a_person_with_their_offer(run, write):
+    write("t.csv", ROWS.to_csv(index=False))
+    keys = f"offers: {OFFERS}, benefit: value, constraints: [{{sum: amount, max: 18}}]"
+    write("i.yaml", f"{{candidates: t.csv, select: 2, alpha: 0, {keys}}}")
+    run("solve", "i.yaml", "--out", "o.csv")
+    out = pd.read_csv("o.csv", dtype={"amount": str}, keep_default_na=False)
+    assert out[ROWS.columns].equals(ROWS)
+    assert out.offer.tolist() == ["full", "half", "", "", ""]
+    assert out.amount.tolist() == ["12", "6", "", "", ""]
+
+
+@pytest.mark.parametrize(
+    ("keys", "message"),
+    [
+        ({"offer": OFFERS}, "use the key offers"),
+        ({"offers": OFFERS, "offer": "area"}, "not both"),
+        ({"offers": {"a": {"x": 1}, "b": {"y": 1}}}, "the same columns"),
+        ({"offers": {"a": {"gpa": 1}}}, "a column 'gpa' already"),
+        ({"eligible": [{"name": "x"}]}, "either test"),
+        ({"eligible": ["gpa"]}, "must give yes or no"),
+        ({"constraints": {"min": "all"}}, "needs where"),
+        ({"constraints": {"per": "area", "max": {"west": 1}}}, "nobody has 'west'"),
+        ({"quotas": [{"feature": "area", "min": 1}]}, "needs the columns"),
+        (
+            {"quotas": [{"feature": "area", "value": "east", "Minimum": 1, "max": 2}]},
+            "'minimum' min",
+        ),
+        ({"quotas": [{"feature": "area", "value": "east", "min": 1}] * 2}, "more than one row"),
+        ({"quotas": [{"feature": "area", "value": "east", "min": 2, "max": 1}]}, "row 1: min 2"),
+        ({"words": {"benefitt": "gain"}}, "did you mean 'benefit'"),
+        ({"benefit": np.arange(4)}, "each of the table's 5 rows"),
+        ({"benefit": np.ma.masked_equal([9, 1, 2, 3, 4], 9)}, "a missing value"),
+        ({"benefit": pd.Series({"a": 1})}, "no value for b, c"),
+    ],
+)
+def test_bad_keys(keys, message):
+    with pytest.raises(InputError, match=message):
+        problem(**keys)
+
+
+def test_a_letter_names_each_requirement_that_was_not_met():
+    eligible = [{"name": "a GPA of 3", "test": "gpa >= 3"}, {"where": {"held": "no"}}]
+    found = problem(eligible=eligible, words={"held": "an earlier award"})
+    letters = fairopt.reasons(found).table.reason
+    assert letters["b"] == (
+        'You were not eligible: you did not meet the requirement "a GPA of 3", and it is required '
+        "that an earlier award is no."
+    )
+    assert letters["e"] == fairopt.explain(found, "e").reason and "GPA" not in letters["e"]
+
+
+def test_a_letter_goes_through_offers_that_were_missed_for_different_reasons():
+    eligible = [
+        {"name": "top marks", "test": 'offer == "half" or gpa >= 3'},
+        {"name": "a first award", "test": 'offer == "full" or held == "no"'},
+    ]
+    assert fairopt.explain(problem(offers=OFFERS, eligible=eligible), "b").reason == (
+        'You were not eligible: for full, you did not meet the requirement "top marks"; '
+        'for half, you did not meet the requirement "a first award".'
+    )
+
+
+def quotas(**ends):
+    areas = "north", "south", "east", "west"
+    return [{"category": "area", "name": a, "note": "x", **ends.get(a, {})} for a in areas]
+
+
+def test_quotas_bind_and_are_saved():
+    found = problem(quotas=quotas(north={"max": 1}, east={"min": 1}, west={"max": 1}))
+    result = fairopt.solve(found)
+    assert list(result.selected) == ["a", "e"] and "'west', which nobody has" in result.notes[0]
+    assert fairopt.verify(found, result.to_dict()).verified
+    other = found.replace(quotas=quotas(north={"max": 2}, east={"min": 1}, west={"max": 1}))
+    assert fairopt.verify(other, result.to_dict()).status == "wrong"
+
+
+def test_a_min_on_a_label_that_nobody_has_is_a_conflict():
+    with pytest.raises(InfeasibleError) as caught:
+        selected(quotas=quotas(west={"min": 1}))
+    assert [(r.key, r.label, r.value) for r in caught.value.remedies] == [("min", "west", "0")]
+
+
+def test_min_all_takes_everyone_who_is_still_there():
+    renewals = {"name": "renewals", "where": {"held": "yes"}, "min": "all"}
+    assert selected(constraints=renewals) == "be"
+    assert selected(constraints=renewals, eligible=["gpa >= 3"]) == "ae"
+    found = problem(constraints=renewals)
+    assert list(fairopt.refill(found, fairopt.solve(found), ["e"]).selected) == ["a", "b"]
+    south = {"name": "south", "where": {"area": "south"}, "min": 2}
+    with pytest.raises(InfeasibleError) as caught:
+        selected(constraints=[renewals, south], select=1, exclude="e")
+    assert caught.value.conflict == ["select", "south"]
+
+
+def test_words_reach_reports_and_plots_as_text(tmp_path):
+    found = problem(group="area", words={"area": "home district", "north": "<b>the hills"})
+    page = fairopt.report(found, tmp_path / "report.html").read_text("utf-8")
+    assert "&lt;b&gt;the hills" in page and "<b>the" not in page and "home district" in page
+    axes = fairopt.plot(result := fairopt.solve(found))
+    assert axes.get_title("left").endswith("by home district")
+    assert any("the hills" in label.get_text() for label in axes.get_yticklabels())
+    assert fairopt.verify(found.replace(words={}), result.to_dict()).verified
+
+
+def test_a_series_goes_by_its_index_and_an_array_is_copied():
+    values = np.array([1.0, 2, 3, 4, 5])
+    assert selected(benefit=pd.Series(values, list("edcba"))) == "ab"
+    assert selected(benefit=pd.Series(values)[::-1]) == "de"
+    found, values[0] = problem(benefit=values), 99
+    assert list(fairopt.solve(found).selected) == ["d", "e"]
+
+
+def test_an_audit_takes_an_array():
+    found = fairopt.audit(problem(), ["a", "b"], by=ROWS.gpa > 3)
+    assert found.main.by_group.candidates.tolist() == [2, 3]
+
+
+def test_the_hash_covers_what_only_an_offer_reads():
+    keys = {"offers": {"full": {"value": "benefit + (gpa > 0)"}}, "benefit": "value"}
+    saved = fairopt.solve(problem(**keys)).to_dict()
+    assert fairopt.verify(problem(ROWS[::-1], **keys), saved).verified
+    assert fairopt.verify(problem(ROWS.assign(gpa=1), **keys), saved).status == "wrong"
+
+
+def test_stability_takes_arrays():
+    by_name = fairopt.stability(problem(), se="gpa", draws=9).table
+    assert fairopt.stability(problem(), se=ROWS.gpa.to_numpy(), draws=9).table.equals(by_name)
+    samples = np.array([[1, 2, 3, 4, 5], [5, 1, 1, 1, 4]]).T
+    shares = fairopt.stability(problem(), samples=samples).table.share_selected
+    assert shares.tolist() == [0.5, 0, 0, 0.5, 1]
+
+
+def test_the_rule_on_ids():
+    emails = ROWS.assign(id=["a@x.org", "A@x.org", "c", "d", "e"])
+    with pytest.raises(InputError, match="a repeated id"):
+        problem(emails)
+    result = fairopt.solve(problem(emails, eligible=["gpa >= 3"]))
+    assert list(result.selected) == ["a@x.org", "c"] and len(result.table) == 4
+    assert selected(emails, eligible=["gpa >= 3"], exclude="A@X.org") == "cd"
+    codes = fairopt.solve(problem(ROWS.assign(id=list("aAcde"))))
+    assert list(codes.selected) == ["a", "A"] and "differ only in case" in codes.notes[0]
+
+
+def test_a_panel_from_its_own_quota_file(data, write):
+    files = f"candidates: {data}/assembly/pool.csv, quotas: {data}/assembly/quotas.csv"
+    keys = "id: unique_id, benefit: 1, base: 0, select: 30, alpha: inf"
+    chances = fairopt.lottery(fairopt.load(write("i.yaml", f"{{{files}, {keys}}}"))).chances
+    assert chances.min() == pytest.approx(27 / 91)
