@@ -56,6 +56,7 @@ def _header_again(frame: pd.DataFrame) -> np.ndarray:
         cells = column if len(rows) == len(frame) else column.iloc[rows]
         if column.dtype not in ("str", object):
             return rows[:0]
-        text = cells.astype("str").str.strip(" \ufeff")
-        rows = rows[text.isin([name, name.lower(), name.upper(), name.title()]).to_numpy()]
+        cases = name, name.lower(), name.upper(), name.title()
+        spellings = [start + case for start in ("", " ", "\ufeff") for case in cases]
+        rows = rows[cells.astype("str").isin(spellings).to_numpy()]
     return rows

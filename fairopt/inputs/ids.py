@@ -46,9 +46,9 @@ def ids_of(table: Table, name: Any) -> pd.Index:
     ids = pd.Index(column, name=header)
     if ids.dtype == "str":
         # Blanks, a spreadsheet's errors, and long numbers as it shortens them: 1.23457E+17.
-        odd = column.str.match(rf"$|{UNCALCULATED}|{ERROR_CELL}$|\d[.,]\d+[eE]\+\d\d$")
-        if odd.any():
-            table.refuse_unusable(header, odd.to_numpy(), (True, ROUNDED))
+        pattern = rf"^($|{UNCALCULATED}|{ERROR_CELL}$|\d[.,]\d+[eE]\+\d\d$)"
+        if (odd := np.asarray(pc.match_substring_regex(pa.array(column), pattern))).any():
+            table.refuse_unusable(header, odd, (True, ROUNDED))
     return ids
 
 

@@ -1,6 +1,7 @@
 """The ways to spell one label: yes, Y and TRUE; 1 and 1.0; a code with or without its zero."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -29,28 +30,56 @@ def respelled(texts: Iterable[str]) -> pd.Series:
 
     A comma before just three digits may part thousands, so it stays.
     """
-    text = pd.Series(texts, dtype="str")
-    if (varies := text.str.fullmatch(VARIES).to_numpy()).any():
-        plain = text[varies].str.capitalize().str.replace(",", ".")
-        plain = plain.str.replace(r"\.0*$|(\.\d*[1-9])0+$", r"\1", regex=True).replace("-0", "0")
-        text[varies] = plain.str.replace(r"^0+(\d+)$", r"\1", regex=True).array
-    return text
+    return _series(_respelled(_array(texts)), texts)
 
 
 def canonical(texts: Iterable[str]) -> pd.Series:
     """As `respelled`, with yes and no as 1 and 0: one text for all the spellings of a label."""
-    text = respelled(texts)
-    if text.str.contains(UNSEEN).any():
-        text = text.str.normalize("NFC").str.replace("\u00a0", " ")
-    lower = text.str.lower()
-    if (words := lower.isin(WORDS).to_numpy()).any():
-        text[words] = lower[words].map(WORDS).array
-    return text
+    return _series(_canonical(_array(texts)), texts)
 
 
 def meanings(texts: Iterable[str]) -> pd.Series:
     """As `canonical`, in any case."""
-    return canonical(texts).str.lower()
+    return _series(pc.utf8_lower(_canonical(_array(texts))), texts)
+
+
+# The steps use Arrow itself, since pandas takes milliseconds for each, even on two labels.
+
+
+def _array(texts: Iterable[str]) -> pa.Array:
+    array = pa.array(texts, pa.large_string())
+    return array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
+
+
+def _series(text: pa.Array, like: Iterable[str]) -> pd.Series:
+    return pd.Series(text, like.index if isinstance(like, pd.Series) else None, "str")
+
+
+def _changed(text: pa.Array, pattern: str, change: Callable[[pa.Array], pa.Array]) -> pa.Array:
+    """With a change to those that match."""
+    if not (found := pc.match_substring_regex(text, pattern)).true_count:
+        return text
+    return pc.replace_with_mask(text, found.fill_null(False), change(text.filter(found)))
+
+
+def _respelled(text: pa.Array) -> pa.Array:
+    def plain(text: pa.Array) -> pa.Array:
+        text = pc.replace_substring(pc.utf8_capitalize(text), ",", ".")
+        text = pc.replace_substring_regex(text, r"\.0*$|(\.\d*[1-9])0+$", r"\1")
+        return pc.replace_substring_regex(text, r"^-(0)$|^0+(\d+)$", r"\1\2")
+
+    return _changed(text, f"^({VARIES})$", plain)
+
+
+def _canonical(text: pa.Array) -> pa.Array:
+    def composed(text: pa.Array) -> pa.Array:
+        return _array([normalize("NFC", t).replace("\u00a0", " ") for t in text.to_pylist()])
+
+    def digits(text: pa.Array) -> pa.Array:
+        return _array([WORDS[word.casefold()] for word in text.to_pylist()])
+
+    text = _changed(_respelled(text), UNSEEN, composed)
+    return _changed(text, f"^(?i:{'|'.join(WORDS)})$", digits)
 
 
 def answers(texts: Iterable[str]) -> pd.Series:
@@ -66,8 +95,11 @@ def answers(texts: Iterable[str]) -> pd.Series:
 
 def usual_spellings(labels: pa.Array, decimal_comma: bool) -> Ints:
     """For each of some distinct labels, the position of the one that stands for its meaning."""
-    usual, pattern = np.arange(len(labels)), f"^({VARIES}|(?i:yes|no|[yntf]))$|{UNSEEN}"
-    if pc.any(pc.match_substring_regex(labels, pattern)).as_py():
+    usual, keys = np.arange(len(labels)), _canonical(_array(labels))
+    keys = pc.replace_substring_regex(
+        pc.replace_substring_regex(keys, "^[Tt]$", "1"), "^[Ff]$", "0"
+    )
+    if not keys.equals(_array(labels)) and len(pc.unique(keys)) < len(keys):
         text = labels.to_pandas()
         meaning = meanings(text)
         if not decimal_comma:  # then 1,0 lists two answers
