@@ -7,8 +7,8 @@ from typing import Any
 
 import pandas as pd
 
+from fairopt.inputs.cells import fold
 from fairopt.inputs.spellings import canonical, meanings
-from fairopt.inputs.table import fold
 
 ROUNDING = 1e-12  # of a sum's terms, by which releases and processors may differ in it
 

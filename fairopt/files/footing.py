@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from fairopt.errors import InputError, some
-from fairopt.inputs.table import fold, text_of
+from fairopt.inputs.cells import fold, text_of
 
 LAST_ROWS = 5
 TOTAL = r"(grand |sub[- ]?)?totals?"

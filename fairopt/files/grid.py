@@ -25,7 +25,8 @@ def tidy(frame: pd.DataFrame, path: Path, lines: np.ndarray, **origin: Any) -> T
     """The table without its empty rows and its empty, nameless columns."""
 
     def blank(column: pd.Series) -> np.ndarray:
-        return np.array(column.str.strip() == "" if column.dtype == "str" else column.isna())
+        is_text = column.dtype == "str"
+        return np.array((column == "") | column.str.isspace() if is_text else column.isna())
 
     empty = np.arange(len(frame))
     for _, column in frame.items():

@@ -7,7 +7,8 @@ from statistics import median
 from typing import Any, NamedTuple
 
 from fairopt.errors import InputError, some
-from fairopt.inputs.table import SURVEY_ROWS, TITLES, fold
+from fairopt.inputs.cells import fold
+from fairopt.inputs.table import SURVEY_ROWS, TITLES
 from fairopt.summary import count
 
 TITLE_ROWS = 100

@@ -10,7 +10,7 @@ import pandas as pd
 
 from fairopt.errors import InputError
 from fairopt.files.disk import replacing
-from fairopt.inputs.table import fold, text_of
+from fairopt.inputs.cells import fold, text_of
 from fairopt.maths.numbers import Ints, Mask, marking
 from fairopt.problem.problem import Problem
 from fairopt.problem.result import Result

@@ -13,8 +13,8 @@ from fairopt.errors import InputError
 from fairopt.files.disk import read_text
 from fairopt.files.grid import MOST_BYTES
 from fairopt.files.tables import read_file
+from fairopt.inputs.cells import fold
 from fairopt.inputs.ids import ids_of
-from fairopt.inputs.table import fold
 from fairopt.maths.numbers import Mask
 from fairopt.problem.problem import Problem
 from fairopt.problem.record import FORMAT

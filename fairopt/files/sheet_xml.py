@@ -10,8 +10,8 @@ from xml.etree import ElementTree
 import numpy as np
 from xlsxwriter.utility import xl_cell_to_rowcol
 
+from fairopt.inputs.cells import UNCALCULATED, fold
 from fairopt.inputs.numerals import stray_among_percentages
-from fairopt.inputs.table import UNCALCULATED, fold
 
 Sheet = list[list[Any]]
 

@@ -13,8 +13,9 @@ from typing import Any
 import numpy as np
 
 from fairopt.errors import InputError, some
+from fairopt.inputs.cells import fold
 from fairopt.inputs.ids import ids_of
-from fairopt.inputs.table import Table, fold
+from fairopt.inputs.table import Table
 from fairopt.inputs.where import among_others
 from fairopt.summary import visible
 

@@ -14,7 +14,8 @@ from fairopt.errors import InputError
 from fairopt.files.delimited import read_delimited
 from fairopt.files.disk import read_bytes
 from fairopt.files.grid import MOST_BYTES, check_size, tidy
-from fairopt.inputs.table import Table, fold
+from fairopt.inputs.cells import fold
+from fairopt.inputs.table import Table
 
 
 def read_table(

@@ -16,7 +16,8 @@ from fairopt.files.grid import MOST_BYTES, check_size, tidy
 from fairopt.files.heading import SAMPLE_ROWS, best_header, heading
 from fairopt.files.merged import fill_merged, join_header, merged_ranges
 from fairopt.files.sheet_xml import Sheet, SheetXml
-from fairopt.inputs.table import HIDDEN_ROWS, MERGED, Table, fold
+from fairopt.inputs.cells import fold
+from fairopt.inputs.table import HIDDEN_ROWS, MERGED, Table
 from fairopt.summary import count
 
 

@@ -14,9 +14,10 @@ from typing import Any
 import numpy as np
 
 from fairopt.errors import InputError, nearest
+from fairopt.inputs.cells import FLOAT_DIGITS
 from fairopt.inputs.dates import as_date, day_of, whole_years
 from fairopt.inputs.syntax import column_in, parse
-from fairopt.inputs.table import FLOAT_DIGITS, Table
+from fairopt.inputs.table import Table
 from fairopt.inputs.where import OneOf
 from fairopt.maths.numbers import Floats
 

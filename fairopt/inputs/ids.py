@@ -8,7 +8,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fairopt.errors import InputError, some
-from fairopt.inputs.table import ERROR_CELL, UNCALCULATED, Table, text_of
+from fairopt.inputs.cells import ERROR_CELL, UNCALCULATED, text_of
+from fairopt.inputs.table import Table
 from fairopt.maths.numbers import Ints, Mask
 
 ROUNDED = "an id that has lost digits by being stored as a number: {}; store ids as text"

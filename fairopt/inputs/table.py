@@ -10,42 +10,29 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
 from pandas.api.types import is_numeric_dtype
 
 from fairopt.errors import Faults, InputError, nearest, some
-from fairopt.inputs import numerals
+from fairopt.inputs.cells import ERROR_CELL, UNCALCULATED, fold, text_of
 from fairopt.inputs.dates import Order, Readings, readings
 from fairopt.inputs.labels import Labels
+from fairopt.inputs.readers import read_date_order, read_labels, read_numbers
 from fairopt.inputs.spec import LARGEST, several
-from fairopt.inputs.spellings import YES_NO, Doubt, meanings, respelled, usual_spellings
+from fairopt.inputs.spellings import YES_NO, meanings, respelled
 from fairopt.inputs.words import AS_NAMED, Words
 from fairopt.maths.choices import Choices
-from fairopt.maths.numbers import Floats, Ints, Mask, Numbers, marking, renumber
+from fairopt.maths.numbers import Floats, Ints, Mask, Numbers
 from fairopt.summary import count
 
 MOST_ROWS = 20_000_000
 MOST_GROUPS = 10_000
-FLOAT_DIGITS = 15  # a number with no more comes back from a float as it was typed
 NO_DAY = 1e9  # stands for a missing date in a hash
-UNCALCULATED = "#UNCALCULATED"  # stands before a workbook's formula that has no value
 # How the notes on a file end. They say nothing of the same table in another file.
 HIDDEN_ROWS = "hidden rows are candidates too."
 MERGED = "a merged cell fills its range."
 TITLES = "above its header, skipped as titles."
 SURVEY_ROWS = "under its header, skipped as a survey's own headers."
 LAYOUT_NOTES = MERGED, TITLES, SURVEY_ROWS
-ERROR_CELL = r"#(N/A|(DIV/0|NULL|NUM|REF|VALUE|SPILL|CALC)!|NAME\?)"
-
-
-def fold(name: Any) -> str:
-    """A column's name without the differences that people overlook."""
-    return re.sub(r"[\s_]+", " ", str(name)).strip().casefold()
-
-
-def text_of(column: pd.Series) -> pd.Series:
-    return column.astype("str").str.strip().fillna("")
 
 
 @dataclass(frozen=True, eq=False)
@@ -139,10 +126,10 @@ class Table:
             return rows
         return rows[~self._frame.index[rows].duplicated()]
 
-    def _once(self, reader: Callable[[Any], Any], name: Any) -> Any:
+    def _once(self, reader: Callable[["Table", Any], Any], name: Any) -> Any:
         key = reader.__name__, self.header(name), self.decimal, self.date_order
         if key not in self._read:
-            self._read[key] = reader(key[1])
+            self._read[key] = reader(self, key[1])
         return self._read[key]
 
     def has(self, name: Any) -> bool:
@@ -167,14 +154,14 @@ class Table:
         column = "" if header is None else f", column {header!r}"
         return f"{self.source}, row{'s' * (len(rows) > 1)} {some(numbers)}{column}"
 
-    def _fault(self, header: Any, marked: Mask | pd.Series, cause: str) -> str:
+    def fault(self, header: Any, marked: Mask | pd.Series, cause: str) -> str:
         rows = self._as_given(np.flatnonzero(marked))
         values = [f"{value!r:.40}" for value in self._frame[header].iloc[rows[:5]].tolist()]
         return f"{self.place(rows, header)}: {cause.replace('{}', some(values))}"
 
     def refuse(self, header: Any, *tests: tuple[Mask | pd.Series, str]) -> None:
         """Raise a fault for each test that marks some rows. `{}` in a cause shows their values."""
-        if faults := [self._fault(header, *test) for test in tests if test[0].any()]:
+        if faults := [self.fault(header, *test) for test in tests if test[0].any()]:
             raise InputError(*faults)
 
     def refuse_unusable(
@@ -197,7 +184,7 @@ class Table:
 
     def numbers(self, name: Any, needed: Mask | bool = True) -> Numbers:
         """A column of numbers. Rows that are not `needed` may lack one, and then have 0."""
-        numbers = self._once(self._numbers, name)
+        numbers = self._once(read_numbers, name)
         if len(self) and not -LARGEST < numbers.values.min() <= numbers.values.max() < LARGEST:
             usable, text = abs(numbers.values) < LARGEST, np.isnan(numbers.values)
             self.refuse_unusable(
@@ -211,83 +198,11 @@ class Table:
         return numbers
 
     def has_number(self, name: Any) -> Mask:
-        return abs(self._once(self._numbers, name).values) < LARGEST
-
-    def _numbers(self, header: Any) -> Numbers:
-        """NaN stands for whatever is not a number."""
-        column = self._frame[header]
-        if isinstance(column.dtype, pd.CategoricalDtype):
-            column = pd.Series(np.asarray(column), column.index)
-        if not is_numeric_dtype(column) or column.dtype.kind == "c":
-            values, text = self._parse(column, header)
-            return Numbers(values, text if (text.str.len() > FLOAT_DIGITS).any() else None)
-        if column.dtype.kind == "f" and column.dtype.itemsize < 8:
-            # Through its shortest decimal, so that a float32's 0.1 is one tenth.
-            narrow = column.to_numpy(f"f{column.dtype.itemsize}", na_value=np.nan)
-            return Numbers(narrow.astype(str).astype(float))
-        values = column.to_numpy(float, na_value=np.nan)
-        long = column.dtype.kind in "iu" and (abs(values) >= 10**FLOAT_DIGITS).any()
-        return Numbers(values, column if long else None)
-
-    def _parse(self, column: pd.Series, header: Any) -> tuple[np.ndarray, pd.Series]:
-        """Cells that are numbers already have no decimal mark, whatever the text beside them."""
-
-        def floats(text: pd.Series) -> np.ndarray:
-            return text.astype("float64[pyarrow]").to_numpy(float, na_value=np.nan)
-
-        text = given = text_of(column)
-        with suppress(ValueError):
-            values = floats(text)
-            settled = (
-                numerals.votes(text.head(1000))["."]
-                or not text.str.contains(".", regex=False).any()
-            )
-            if self.decimal != "," and settled:
-                return values, text
-        typed = np.zeros(len(column), bool)
-        if column.dtype == object:
-            typed = np.array([isinstance(cell, float) for cell in column]) & (text != "").to_numpy()
-        text = numerals.bare(text.mask(typed, ""))
-        percent = text.str.endswith("%").to_numpy()
-        text = numerals.standard(text, self.decimal or self._decimal_mark(text, header))
-        values = floats(text := text.mask(typed, given))
-        if not self.before_format_3:
-            strays = numerals.stray_among_percentages(values, percent)
-            self.refuse(header, (strays, "a bare number among percentages: {}; add its % sign"))
-        return values, text
-
-    def _decimal_mark(self, text: pd.Series, header: Any) -> str:
-        """The mark that the column shows, or else the rest of the table."""
-        votes = numerals.votes(text)
-        if any(votes.values()):
-            return max(votes, key=votes.__getitem__)
-        doubtful = text.str.contains("[.,]") & numerals.fits(text, ".")
-        marks = self._marks_in_table if doubtful.any() else {"."}
-        points_only = not text[doubtful].str.contains(",").any()
-        if not marks and points_only and self.separator != ";":
-            return "."
-        if marks == {"."} or marks == {","} and not (points_only and self.separator in (",", None)):
-            return min(marks)
-        advice = 'write decimal: "." or decimal: "," in the instance'
-        cause = f"thousands or decimals? {{}} is ambiguous; {advice}"
-        raise InputError(self._fault(header, doubtful, cause))
-
-    @cached_property
-    def _marks_in_table(self) -> set[str]:
-        marks = set()
-        for _, column in self._frame.head(1000).items():
-            if not is_numeric_dtype(column):
-                text = numerals.bare(text_of(column))
-                marks |= {
-                    mark
-                    for mark, votes in numerals.votes(text).items()
-                    if votes and (numerals.fits(text, mark) | (text == "")).all()
-                }
-        return marks
+        return abs(self._once(read_numbers, name).values) < LARGEST
 
     def chances(self, name: Any) -> Numbers:
         """A column of 0/1, true/false, yes/no or probabilities, with a value a row."""
-        chances = self.used[f"chances {fold(name)}"] = self._once(self._chances, name)
+        chances = self.used[f"chances {fold(name)}"] = self._once(Table._chances, name)
         return chances
 
     def _chances(self, header: Any) -> Numbers:
@@ -312,7 +227,7 @@ class Table:
         faults, columns = Faults(), []
         for name in dict.fromkeys(several(names)):
             with faults.at():
-                labels = self._once(self._labels, name)
+                labels = self._once(read_labels, name)
                 if labels.blank.any():
                     self.refuse_unusable(
                         self.header(name), needed & labels.blank[labels.codes], hint=hint
@@ -356,51 +271,9 @@ class Table:
             raise InputError(f"{self.place(rows, header)}: {cause}")
         return own
 
-    def _labels(self, header: Any) -> Labels:
-        column = self._frame[header]
-        mixed = column.dtype == object and pd.api.types.infer_dtype(column).startswith("mixed")
-        codes, names = pd.factorize(text_of(column) if mixed else column)
-        if not (names.dtype == "str" or is_numeric_dtype(names)):
-            names = pd.Index(np.asarray(names)).infer_objects()
-        if is_numeric_dtype(names):
-            names, merged = np.unique(np.asarray(names), return_inverse=True)
-        else:
-            names, merged = self._spellings(header, codes, names)
-        codes, blank = np.append(merged, -1)[codes], np.zeros(len(names), bool)
-        if codes.min(initial=0) < 0:
-            codes[codes < 0] = len(names)
-            names, blank = [*names.tolist(), ""], np.append(blank, True)
-        return Labels(codes, pd.Index(names, name=header), blank)
-
-    def _spellings(self, header: Any, codes: Ints, names: pd.Index) -> tuple[pd.Index, Ints]:
-        """The distinct labels in order, without spaces around them, and each name's place or −1."""
-        text = pc.utf8_trim_whitespace(pa.array(names.astype("str")))
-        broken = np.asarray(pc.match_substring_regex(text, f"^({UNCALCULATED}|{ERROR_CELL}$)"))
-        if broken.any():
-            self.refuse_unusable(header, (codes >= 0) & broken[codes])
-        labels = pc.unique(text.filter(pc.not_equal(text, "")))
-        labels = labels.take(pc.sort_indices(labels))
-        if not self.before_format_3:
-            with suppress(pa.ArrowInvalid):  # numbers go in their own order, as in a typed file
-                numbers = pc.replace_substring(labels, ",", ".").cast(pa.float64())
-                labels = labels.take(pc.sort_indices(numbers))
-        place = np.asarray(pc.index_in(text, labels).fill_null(-1), np.intp)
-        try:
-            usual = usual_spellings(labels, self.decimal_comma)
-        except Doubt as doubt:
-            firsts = [np.argmax((place[codes] == p) & (codes >= 0)) for p in doubt.positions[:5]]
-            texts = some([repr(labels[position].as_py()) for position in doubt.positions])
-            where = self.place(np.array(firsts), header)
-            raise InputError(f"{where}: the labels {texts} {doubt.cause}") from None
-        kept, merged = renumber(usual)
-        if len(kept) < len(labels):
-            self.respelled.add(header)
-            labels, place = labels.take(kept), np.append(merged, -1)[place]
-        return pd.Index(labels, "str"), place
-
     def dates(self, name: Any, needed: Mask | bool = True) -> Floats:
         """A column of dates, in days. Rows that are not `needed` may lack one, and have NaN."""
-        days = self._once(self._dates, name)
+        days = self._once(Table._dates, name)
         if (lacking := needed & np.isnan(days)).any():
             cause = "not a date with its year in four digits, such as 2008-12-31: {}"
             self.refuse_unusable(self.header(name), lacking, (True, cause))
@@ -408,36 +281,18 @@ class Table:
         return days
 
     def has_dates(self, name: Any) -> bool:
-        found = self._once(self._readings, name)
+        found = self.readings(name)
         return not np.isnan(np.fmin(found.day_first, found.month_first)).all()
+
+    def readings(self, name: Any) -> Readings:
+        return self._once(Table._readings, name)
 
     def _readings(self, header: Any) -> Readings:
         return readings(text_of(self._frame[header]).str.removesuffix(".0"))
 
     def _dates(self, header: Any) -> Floats:
-        order = self.date_order or (self.whole or self)._once(self._date_order, header)
-        return self._once(self._readings, header).under(order)
-
-    def _date_order(self, header: Any) -> Order:
-        """The one that the whole column shows, with the rows of the ineligible."""
-        table = self.whole or self
-        found = table._once(table._readings, header)
-        by_day, by_month = found.only("day-first"), found.only("month-first")
-        advice = "write dates: day-first or dates: month-first in the instance"
-        if by_day.any() and by_month.any():
-            rows = marking(np.array([by_day.argmax(), by_month.argmax()]), len(table))
-            table.refuse(
-                header, (rows, "the day comes first in one, and the month in the other: {}")
-            )
-        if not (by_day | by_month).any():
-            doubtful = abs(found.day_first - found.month_first) > 0
-            table.refuse(header, (doubtful, f"day or month first? {{}} is ambiguous; {advice}"))
-        elif table._frame[header].dtype == object and found.seem_swapped:
-            cause = (
-                "a spreadsheet left {} as text, so it may have swapped day and month in the rest"
-            )
-            table.refuse(header, (found.open, f"{cause}; check them, and then {advice}"))
-        return "day-first" if by_day.any() else "month-first"
+        order = self.date_order or (self.whole or self)._once(read_date_order, header)
+        return self.readings(header).under(order)
 
     def typed(self, keep: Sequence[Any]) -> pd.DataFrame:
         """The frame with text turned into numbers where it is numbers, but for `keep`."""

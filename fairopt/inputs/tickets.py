@@ -14,9 +14,10 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from fairopt.errors import InputError
+from fairopt.inputs.cells import fold, text_of
 from fairopt.inputs.dates import readings, seconds
 from fairopt.inputs.numerals import CURRENCY
-from fairopt.inputs.table import Table, fold, text_of
+from fairopt.inputs.table import Table
 from fairopt.maths.numbers import Floats, Ints
 
 SEED_BYTES = 6  # so that every reader of JSON keeps all the digits of a seed

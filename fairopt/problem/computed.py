@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 
 from fairopt.errors import Fault, Faults, InputError, Key, some
+from fairopt.inputs.cells import fold
 from fairopt.inputs.formulas import Formula
 from fairopt.inputs.spec import LARGEST
-from fairopt.inputs.table import MOST_ROWS, Table, fold
+from fairopt.inputs.table import MOST_ROWS, Table
 from fairopt.maths.numbers import Floats, Mask
 
 OFFER = "offer"  # the column that `offers` adds

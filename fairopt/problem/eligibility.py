@@ -9,10 +9,11 @@ import pandas as pd
 from pydantic import Field, model_validator
 
 from fairopt.errors import Faults, InputError, Key
+from fairopt.inputs.cells import fold
 from fairopt.inputs.formulas import Formula
 from fairopt.inputs.spec import Label, Spec
 from fairopt.inputs.syntax import column_in, parse, without_comments
-from fairopt.inputs.table import Table, fold
+from fairopt.inputs.table import Table
 from fairopt.inputs.where import Conditions, OneOf, each_match, in_words
 from fairopt.inputs.words import AS_NAMED, Words
 from fairopt.maths.numbers import Ints, Mask, crossed

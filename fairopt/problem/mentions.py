@@ -13,9 +13,10 @@ import pandas as pd
 
 from fairopt.errors import Faults, Key
 from fairopt.inputs.arrays import as_column
+from fairopt.inputs.cells import fold
 from fairopt.inputs.spec import NUMBER, Spec, is_array
 from fairopt.inputs.syntax import columns_in
-from fairopt.inputs.table import Table, fold
+from fairopt.inputs.table import Table
 
 BY_DEFAULT = "id", "benefit", "base"
 NAMES = *BY_DEFAULT, "offer", "group", "qualified"

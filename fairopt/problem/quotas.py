@@ -10,9 +10,10 @@ import numpy as np
 import pandas as pd
 
 from fairopt.errors import Faults, InputError
+from fairopt.inputs.cells import fold, text_of
 from fairopt.inputs.spec import amount
 from fairopt.inputs.spellings import meanings, respelled
-from fairopt.inputs.table import Table, fold, text_of
+from fairopt.inputs.table import Table
 from fairopt.problem.candidates import as_table
 from fairopt.rules.limit import Limit
 

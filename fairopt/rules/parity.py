@@ -11,9 +11,10 @@ import numpy as np
 from pydantic import Field, PlainValidator, WithJsonSchema, model_validator
 
 from fairopt.errors import Faults, InputError, Key, nearest, some
+from fairopt.inputs.cells import fold
 from fairopt.inputs.labels import Labels
 from fairopt.inputs.spec import Label, Names, Proportion, Spec, Whole, show
-from fairopt.inputs.table import MOST_GROUPS, Table, fold
+from fairopt.inputs.table import MOST_GROUPS, Table
 from fairopt.inputs.words import Words
 from fairopt.maths.disparity import GAP, LEVEL, RATIO, Disparity
 from fairopt.maths.numbers import Ints, Mask, fraction
