@@ -22,7 +22,8 @@ PINS = "include", "exclude"
 VERDICTS = {"verified": "Verified.", "wrong": "NOT verified.", "unproven": "Could not be checked."}
 NAMING_LABELS = {"by_group", "notes", "price_of_parity"}
 STOPPED_SECONDS = 10.0
-FORMATTED = r"\d+([-/.]\d+){2}( [\d:]+)?|\d+(:\d\d)+"  # a date or a time
+# Labels that a workbook stores as values: dates, times, percentages, amounts, and T for true.
+FORMATTED = r"\d+([-/.]\d+){2}( [\d:]+)?|\d+(:\d\d)+|[\d.,]+%|[$€£][\d.,]+|\d+(,\d{3})+|T"
 
 
 class Finding(NamedTuple):
@@ -104,7 +105,7 @@ class Examination:
     def inputs(self, problem: Problem, saved: dict[str, Any]) -> None:
         same = inputs_hash(problem) == saved["inputs_sha256"]
         detail = "the ids and the columns in use" + " differ" * (not same)
-        if not same and _has_several_spellings(problem):
+        if not same and _has_several_spellings(problem, saved):
             self.labels_may_differ = True
             doubt = "or only how a label is spelled; the table's original file would settle it"
             return self.note("same inputs", None, f"{detail}, {doubt}")
@@ -157,10 +158,11 @@ def gap_is_false(saved: dict[str, Any], lead: float, gain: float) -> bool:
     return isinstance(gap, int | float) and lead > (gap + GAP) * abs(gain)
 
 
-def _has_several_spellings(problem: Problem) -> bool:
+def _has_several_spellings(problem: Problem, saved: dict[str, Any]) -> bool:
     """Whether some label in use is one that the hash takes as each type of file spells it."""
     columns = (problem.roster.table.used | problem.table.used).values()
-    labels = (respelled(column.text) for column in columns if isinstance(column, Labels))
+    labels = [respelled(column.text) for column in columns if isinstance(column, Labels)]
+    labels.append(pd.Series(re.findall(r"'([^']*)'", str(saved.get("by_group"))), dtype="str"))
     pattern = FORMATTED + r"|True|False|-?[\d.]+" * problem.table.before_format_3
     return any(text.str.fullmatch(pattern).any() for text in labels)
 

@@ -1,5 +1,6 @@
 """Rows that are no candidates, although they lie under the header: totals, footnotes, a header."""
 
+import math
 import re
 from pathlib import Path
 
@@ -7,46 +8,60 @@ import numpy as np
 import pandas as pd
 
 from fairopt.errors import InputError, some
-from fairopt.inputs.cells import fold, text_of
+from fairopt.files.heading import SAMPLE_ROWS, Likeness, Rows
+from fairopt.inputs.cells import text_of
 
 LAST_ROWS = 5
+QUICK_ROWS = 10_000  # whose sum shows that most cells are no totals
 TOTAL = r"(grand |sub[- ]?)?totals?"
-SUMMARY = rf"{TOTAL}\b.*|(sum|average|mean|count):?"
+SUMMARY = rf"{TOTAL}\b.*|(sum|all|overall|average|mean|count):?"
 
 
 def check_rows(frame: pd.DataFrame, path: Path, lines: np.ndarray) -> None:
-    for row in range(max(len(frame) - LAST_ROWS, 0), len(frame)):
-        if _is_summary(frame, row):
+    start = max(len(frame) - LAST_ROWS, 1)
+    people = _texts(frame.head(SAMPLE_ROWS))
+    for row, cells in enumerate(_texts(frame.iloc[start:]), start):
+        apart = lines[row] > lines[row - 1] + 1
+        if kind := _kind(frame.iloc[: row + 1], cells, people[:row], apart, row == len(frame) - 1):
             raise InputError(
-                f"{path}, row {lines[row]}: a row of totals is no candidate; remove it, or move it "
-                "to the top if it is one"
+                f"{path}, row {lines[row]}: {kind} is no candidate; remove it, or move it to the "
+                "top if it is one"
             )
-        apart = row and lines[row] > lines[row - 1] + 1 and frame.shape[1] > 2
-        if apart and (text_of(frame.iloc[row]) != "").sum() == 1:
-            raise InputError(f"{path}, row {lines[row]}: a footnote is no candidate; remove it")
     if len(again := _header_again(frame)):
         raise InputError(f"{path}, row {some(lines[again])}: the header again; remove it")
 
 
-def _is_summary(frame: pd.DataFrame, row: int) -> bool:
-    """Sum may be a name, and Total Care a firm, so such a row must have a blank too."""
-    cells = text_of(frame.iloc[row]).tolist()
-    label = fold(next(filter(None, cells), ""))
-    if re.fullmatch(f"{TOTAL}:?", label):
-        return True
-    if row == 0 or all(cells):
+def _texts(frame: pd.DataFrame) -> list[list[str]]:
+    cells = frame.to_numpy(object)
+    return [["" if pd.isna(c) is True else str(c).strip() for c in row] for row in cells]
+
+
+def _kind(frame: pd.DataFrame, row: list[str], people: Rows, apart: bool, last: bool) -> str | None:
+    """What the frame's last `row` is. Total Care may be a firm, so a word is seldom enough."""
+    label = next(filter(None, row), "")
+    named = re.fullmatch(SUMMARY, label.lower()) and not any(label in cells for cells in people)
+    gap = any(not cell and all(column) for cell, column in zip(row, zip(*people)))
+    if last and re.fullmatch(f"{TOTAL}:?", label.lower()) or named and gap:
+        return "a row of totals"
+    if (named or gap) and any(_adds_up(column) for _, column in frame.items()):
+        return "a row of totals"
+    if gap and not (others := Likeness(people)).resemble(row, apart=False):
+        return "a footnote" if apart or ":" in label and not others.matching(row) else None
+    return None
+
+
+def _adds_up(column: pd.Series) -> bool:
+    """Whether its last cell is the sum of several above it."""
+
+    def numbers(cells: pd.Series) -> np.ndarray:
+        return np.nan_to_num(pd.to_numeric(text_of(cells), errors="coerce").to_numpy(float))
+
+    last = numbers(column.iloc[-1:])[0]
+    if last <= 0 or numbers(column.iloc[:-1].head(QUICK_ROWS)).sum() > 2 * last:
         return False
-    return bool(re.fullmatch(SUMMARY, label)) or not cells[0] and _adds_up(frame.iloc[: row + 1])
-
-
-def _adds_up(frame: pd.DataFrame) -> bool:
-    """Whether the last row has the sum of several numbers in some column."""
-    for _, column in frame.items():
-        values = pd.to_numeric(text_of(column), errors="coerce").to_numpy(float)
-        above, last = np.nan_to_num(values[:-1]), values[-1]
-        if np.count_nonzero(above) > 4 and last > above.max() and np.isclose(last, above.sum()):
-            return True
-    return False
+    above = numbers(column.iloc[:-1])
+    several = np.count_nonzero(above) > 4 and last > above.max()
+    return bool(several) and math.isclose(last, above.sum())
 
 
 def _header_again(frame: pd.DataFrame) -> np.ndarray:

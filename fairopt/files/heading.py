@@ -88,24 +88,24 @@ class Likeness:
         self.shapes = {(i, _shape(cell)) for row in rows for i, cell in enumerate(row) if cell}
         self.filled = median([sum(map(bool, row)) for row in rows] or [0])
 
-    def _matching(self, row: Sequence[str]) -> list[str]:
+    def matching(self, row: Sequence[str]) -> list[str]:
         return [cell for i, cell in enumerate(row) if (i, _shape(cell)) in self.shapes]
 
     def resemble(self, row: Sequence[str], apart: bool) -> bool:
         """One word alone is a title. So is less than a full row, if it stands `apart`."""
-        cells = self._matching(row)
+        cells = self.matching(row)
         enough = len(cells) >= self.filled if apart else 2 * len(cells) > self.filled
-        return enough and (len(cells) > 1 or _has_data(cells))
+        return enough and (len(cells) > 1 + apart or _has_data(cells))
 
     def may_include(self, header: Sequence[str], *titles: Sequence[str]) -> bool:
         """Where a table has only words, only a usual header can be told from a name."""
         if any(re.fullmatch(USUAL_HEADERS, fold(cell)) for cell in header):
             return False
-        alike = len(self._matching(header)) == sum(map(bool, header))
-        return alike or any(len(self._matching(row)) >= self.filled for row in titles)
+        alike = len(self.matching(header)) == sum(map(bool, header))
+        return alike or any(len(self.matching(row)) >= self.filled for row in titles)
 
     def surely_include(self, row: Sequence[str]) -> bool:
-        cells = self._matching(row)
+        cells = self.matching(row)
         return len(cells) == sum(map(bool, row)) and _has_data(cells)
 
 
@@ -153,4 +153,4 @@ def _is_second_header(rows: Rows) -> bool:
         if {_shape(row[i]) for row in others if i < len(row) and row[i]} == {"9"}
     ]
     words = {cell.casefold() for cell in numeric if cell and not re.search(r"[#\d]", cell)}
-    return len(others) >= 5 and len(words) == len(numeric) > 1
+    return len(others) >= 5 and len(words) == len(numeric) > 1 and not _has_data(first[:1])

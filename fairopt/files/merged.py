@@ -6,9 +6,9 @@ from pathlib import Path
 from python_calamine import CalamineWorkbook
 
 from fairopt.errors import InputError
-from fairopt.files.heading import SAMPLE_ROWS
 from fairopt.files.sheet_xml import Sheet, SheetXml
 
+HEADER_ROWS = 4  # the most that one header is merged over
 Range = tuple[tuple[int, int], tuple[int, int]]  # the first and the last (row, column)
 
 
@@ -27,13 +27,12 @@ def join_header(cells: Sheet, top: int, merged: list[Range]) -> int:
 
     def heads_a_column(last: int, column: int) -> bool:
         """Unlike a remark beside the table."""
-        below = [row for row in cells[last + 1 : last + SAMPLE_ROWS] if any(row)]
-        return 2 * sum(row[column : column + 1] not in ([], [""]) for row in below) > len(below)
+        return any(row[column : column + 1] not in ([], [""]) for row in cells[last + 1 :])
 
     spans = [
         (first, last)
         for (first, column), (last, _) in merged
-        if first <= top <= last and heads_a_column(last, column)
+        if first <= top <= last < first + HEADER_ROWS and heads_a_column(last, column)
     ]
     first, last = min([top, *(s[0] for s in spans)]), max([top, *(s[1] for s in spans)])
     last = min(last, len(cells) - 1)

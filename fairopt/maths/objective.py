@@ -165,7 +165,7 @@ class Linear(Objective):
         return float(steps.step) if steps and modest else 0.0
 
     def values(self, choices: Ints | Mask | slice = ALL, log_unit: float = 0) -> Floats:
-        with np.errstate(over="ignore"):
+        with np.errstate(over="ignore", divide="ignore"):
             return self.weight[choices] / np.exp(log_unit)
 
     def exact_value(self, choice: int) -> Decimal:

@@ -75,6 +75,8 @@ def test_a_surveys_headers_are_no_people(load, above):
         ),
         ([HEADER, *PEOPLE, ["Total (8)", 108, ""]], NAMED, "row 10: a row of totals"),
         ([HEADER, *PEOPLE, ["Average", 13.5, ""]], NAMED, "row 10: a row of totals"),
+        ([HEADER, *PEOPLE, ["Overall", 108, "x"]], NAMED, "row 10: a row of totals"),
+        ([HEADER, *PEOPLE, ["Source: the office"]], "id: name, benefit: 1", "row 10: a footnote"),
         ([HEADER, *PEOPLE, ["", 108, ""]], "benefit: score", "row 10: a row of totals"),
         ([HEADER, *PEOPLE, [], ["Exported today"]], "id: name, benefit: 1", "row 11: a footnote"),
         (
@@ -90,8 +92,9 @@ def test_rows_in_doubt_are_refused(load, kind, rows, keys, message):
 
 
 def test_people_may_have_the_names_of_totals(load, kind):
-    more = [["Sum", 9, "rural"], ["Total Care", 108, "urban"]]
-    assert len(load([HEADER, *PEOPLE, *more], kind=kind)) == 10
+    more = [["Sum", 9, "rural", ""], ["Total Care", 108, "urban", ""], ["Zed", "", "", ""]]
+    rows = [*with_column(["", "late"]), *more]
+    assert len(load(rows, "id: name, benefit: 1", kind)) == 11
     assert len(load([["Full name"], *([name] for name in NAMES)], "benefit: 1", kind)) == 8
 
 
@@ -105,6 +108,8 @@ def test_a_merged_cell_fills_its_range(load):
 def test_a_merged_header_is_one_row_but_a_remark_beside_it_takes_nobody(load):
     rows = [["name", "marks", ""], ["", "score", "area"], *PEOPLE]
     assert list(load(rows, merged=["A1:A2", "B1:C1"]).ids) == NAMES
+    rows = [["", "", "", "extra"], [*HEADER, ""], *with_column(["yes"] + [""] * 7)[1:]]
+    assert list(load(rows, NAMED + ", group: extra, undeclared: []", merged=["D1:D2"]).ids) == NAMES
     assert list(load([[*HEADER, "", "Do not edit"], *PEOPLE], merged=["E1:G5"]).ids) == NAMES
 
 
@@ -146,6 +151,7 @@ DAYS = [datetime.date(2027, 1, 25), datetime.date(2027, 2, 3)]
         (["$12.50", ""], [12.5, ""], "benefit: 1", "verified"),
         (["25/01/2027", "03/02/2027"], DAYS, "benefit: 1", "verified"),
         (["25/01/2027", "03/02/2027"], DAYS, NAMED + ", group: extra", "unproven"),
+        (["$500", "$700"], [500, 700], NAMED + ", group: extra", "unproven"),
         (["yes", "no"], [False, True], NAMED + ", group: extra", "wrong"),
     ],
 )
