@@ -107,6 +107,8 @@ class Objective(ABC):
         return self.lead(best, other, log_unit) / gain
 
     def _total(self, choices: Ints, signs: Ints | int, log_unit: float) -> float:
+        if not self.sign[choices].any():  # in any unit, even one of 0
+            return 0.0
         with np.errstate(over="ignore", invalid="ignore"):
             total = sum_of(signs * self.values(choices, log_unit))
             if np.isnan(total):  # gain and harm both overflow

@@ -38,3 +38,10 @@ def test_the_rule_and_the_audit_agree_that_zero_rates_are_equal(talk):
     problem = talk.replace(select=0, parity={"metric": "selection_rate", "ratio": 0.8})
     audit = fairopt.audit(problem, [])
     assert audit.gaps.ratio["selection_rate"] == audit.checks.value.iloc[1] == 1
+
+
+@pytest.mark.parametrize("alpha", [0, 2])
+def test_nothing_adds_up_to_nothing_in_its_own_unit(alpha):
+    frame = pd.DataFrame({"benefit": [0, 0], "base": 1})
+    objective = fairopt.Problem(frame, select=1, alpha=alpha).objective
+    assert objective.gain(np.array([True, False]), objective.log_size.max()) == 0

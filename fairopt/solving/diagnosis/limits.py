@@ -89,7 +89,7 @@ class LimitRemedies:
         """A plain total is an objective for the solver."""
         total, part = self.rule.total, np.arange(1) if bound.sums is None else bound.sums
         aim = -bound.sign * total.weights(np.arange(len(total.part))) * (total.part == part)
-        best = self.oracle.find(self._with([bound], None), aim) or start
+        best = aim.any() and self.oracle.find(self._with([bound], None), aim) or start
         return f"{as_decimal(best.exact(total, part)[0]):zf}"
 
     def _by_bisection(self, bound: Bound, start: Pick) -> str:
