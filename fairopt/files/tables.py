@@ -46,10 +46,22 @@ def _read_parquet(path: Path) -> Table:
 
     file = ParquetFile(pa.BufferReader(read_bytes(path, MOST_BYTES)))
     check_size(path, file.metadata.num_rows, file.metadata.num_columns)
-    frame = file.read().to_pandas()
+    stored = file.read()
+    columns = list(map(_without_raw_bytes, stored.columns))
+    frame = pa.table(columns, stored.column_names, metadata=stored.schema.metadata).to_pandas()
     index, named = frame.index, any(frame.index.names)
     frame = frame.reset_index(drop=not named, allow_duplicates=True)
     table = tidy(frame, path, np.arange(len(frame)) + 1)
     if not index.is_unique or index.hasnans or isinstance(index, pd.RangeIndex) and not named:
         return table
     return table.indexed_by(index[np.asarray(table.lines) - 1])
+
+
+def _without_raw_bytes(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Bytes that are no text, such as those of a UUID, are given in hexadecimal."""
+    if "binary" in str(column.type) and not pa.types.is_nested(column.type):
+        try:
+            column.cast(pa.large_string())
+        except pa.ArrowInvalid:
+            return pa.chunked_array([[cell and cell.hex() or None for cell in column.to_pylist()]])
+    return column

@@ -4,6 +4,7 @@ import datetime
 import json
 
 import openpyxl
+import pandas as pd
 import pytest
 
 import fairopt
@@ -199,3 +200,9 @@ def test_other_digits_are_no_numbers(load, digits):
     assert len(fairopt.solve(load(with_column([digits, 30]), "benefit: 1", "csv")).selected) == 2
     with pytest.raises(InputError, match="not a number"):
         load(with_column([digits, 30]), "benefit: extra", "csv")
+
+
+def test_raw_bytes_in_parquet_are_ids_in_hexadecimal(tmp_path):
+    pd.DataFrame({"id": [b"\xff\x01", b"\xfe"], "benefit": 1}).to_parquet(tmp_path / "t.parquet")
+    problem = fairopt.Problem(fairopt.read_table(tmp_path / "t.parquet"), select=1, alpha=0)
+    assert list(problem.ids) == ["ff01", "fe"]

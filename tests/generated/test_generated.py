@@ -8,11 +8,12 @@ from generated.examine import WAITING, examine, examine_all, keys_in_the_schema,
 from generated.instances import FAMILIES
 from generated.lists import the_list_is_the_best
 
-QUICK = 280
+QUICK = 240
+RARE = 283, 355  # the first seeds to reach the digits of a gain, and a frontier
 
 
 def test_generated_instances():
-    outcomes = list(examine_all(range(QUICK), workers=2))
+    outcomes = list(examine_all([*range(QUICK), *RARE], workers=2))
     failures = [failure for outcome in outcomes for failure in outcome.failures]
     assert not failures, "\n".join(failures)
     assert never_reached(sum((outcome.seen for outcome in outcomes), Counter())) == []
@@ -20,7 +21,7 @@ def test_generated_instances():
 
 def test_more_lists_that_must_be_exact():
     """A margin that is lost shows in only about one of these in fifty."""
-    for seed in range(QUICK + FAMILIES.index("forty"), QUICK + 600, len(FAMILIES)):
+    for seed in range(QUICK + FAMILIES.index("forty"), QUICK + 640, len(FAMILIES)):
         assert examine(seed, [the_list_is_the_best]).failures == []
 
 
