@@ -9,7 +9,8 @@ from generated.instances import FAMILIES
 from generated.lists import the_list_is_the_best
 
 QUICK = 240
-RARE = 283, 355  # the first seeds to reach the digits of a gain, and a frontier
+# The first seeds with the digits of a gain, with a frontier, and with giants at several scales.
+RARE = 283, 355, 773, 803
 
 
 def test_generated_instances():
