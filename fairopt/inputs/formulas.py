@@ -14,12 +14,12 @@ from typing import Any
 import numpy as np
 
 from fairopt.errors import InputError, nearest
-from fairopt.inputs.cells import FLOAT_DIGITS
+from fairopt.inputs.cells import FLOAT_DIGITS, fold
 from fairopt.inputs.dates import as_date, day_of, whole_years
 from fairopt.inputs.syntax import column_in, parse
 from fairopt.inputs.table import Table
 from fairopt.inputs.where import OneOf
-from fairopt.maths.numbers import Floats
+from fairopt.maths.numbers import Floats, Numbers
 
 DIGITS = 12
 
@@ -165,10 +165,12 @@ class Formula:
         table = self._table
         values, usable = table.numbers(column, needed=False).values, table.has_number(column)
         if not usable.any():
-            table.labels(column, needed=False)
+            (table if table.before_format_3 else table.view()).labels(column, needed=False)
         values = np.where(usable, values, np.nan)
         if not usable.all() and not (usable & (values != 0) & (values != 1)).any():
             values = np.fmin(values, table.yes_or_no(column))
+            if not table.before_format_3:  # so that a hash takes yes as it takes 1
+                table.used[f"numbers {fold(column)}"] = Numbers(np.nan_to_num(values))
         self.sources[table.header(column)] = ~np.isnan(values)
         return values
 

@@ -168,7 +168,9 @@ class Reference:
             inside = inside & ~self.rows.id.isin(self.keys.get("exclude", [])).to_numpy()
             rule = rule | {"min": self.rows.id[inside].nunique()}
         least = rule["min"] if isinstance(rule.get("min"), dict) else {}
-        absent = (label for label in least if label not in self.rows[rule["per"]].values)
+        absent = (
+            label for label in least if label not in self.parts(rule.get("per", rule.get("within")))
+        )
         if any(exact(least[label] or 0) for label in absent):
             return ~holds
         for stratum, whole in self.parts(rule.get("within")).items():
