@@ -109,10 +109,9 @@ def _cells(table: Table, header: Any, column: pd.Series) -> pd.Series:
     if table.before_format_3 or column.dtype.kind in "biuf":
         return text
     filled = text != ""
-    if np.isnan(np.fmin(*readings(text[filled].head(1))[:2])).all():
-        return _with_plain_numbers(table, header, text.str.replace("\r\n", "\n"))
-    with suppress(InputError):
-        days = table.view().dates(header, filled.to_numpy())
-        moments = pd.Series((86_400 * days + seconds(text)).astype("M8[s]"), text.index)
-        return moments.dt.strftime("%Y-%m-%d %H:%M:%S").str.removesuffix(" 00:00:00").fillna("")
-    return text
+    if not np.isnan(np.fmin(*readings(text[filled].head(1))[:2])).all():
+        with suppress(InputError):  # unless all its cells are dates
+            days = table.view().dates(header, filled.to_numpy())
+            moments = pd.Series((86_400 * days + seconds(text)).astype("M8[s]"), text.index)
+            return moments.dt.strftime("%Y-%m-%d %H:%M:%S").str.removesuffix(" 00:00:00").fillna("")
+    return _with_plain_numbers(table, header, text.str.replace("\r\n", "\n"))

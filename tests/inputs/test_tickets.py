@@ -31,3 +31,12 @@ def test_without_ids_the_values_decide(write, tmp_path, seed):
     ]
     results = [fairopt.solve(Problem(table, select=6, alpha=0, **seed)) for table in tables]
     assert len({tuple(sorted(r.problem.candidates.name[r.selected])) for r in results}) == 1
+
+
+def test_no_ticket_depends_on_whether_a_date_comes_first():
+    rows = [{"remark": remark} for remark in ("2027-01-05", "50%", "two\r\nlines")]
+    one, other = (
+        fairopt.Problem(table, benefit=1, select=1, alpha=0).lottery.names
+        for table in (rows, rows[::-1])
+    )
+    assert list(one) == list(other[::-1]) == ["2027-01-05", "0.5", "two\nlines"]
