@@ -34,7 +34,7 @@ from fairopt.problem.result import Result
 from fairopt.solving.memory import remembering
 from fairopt.solving.progress import ProgressOption
 from fairopt.solving.solve import optimum
-from fairopt.summary import cell, count, listing, plain, spaced, visible
+from fairopt.summary import cell, count, plain, spaced, visible
 
 
 @remembering()
@@ -130,6 +130,6 @@ def _template(name: str, problem: Problem) -> jinja2.Template:
     called = problem.table.words
     environment.filters |= {"columns": partial(columns_of, words=called, ids=problem.ids.name)}
     environment.filters |= {"called": called.column, "image": _image, "whole": "{:,}".format}
-    environment.filters |= {"spaced": spaced, "listing": listing}
+    environment.filters |= {"spaced": spaced}
     environment.globals |= {"headline_rates": HEADLINE_RATES, "words": words, "spaced": spaced}
     return environment.get_template(name)

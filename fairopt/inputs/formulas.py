@@ -92,26 +92,29 @@ USAGE = {
 
 
 class Formula:
-    """`values` has a number a row, or NaN. `sources` says which rows of each column have one.
-
-    `cells` has them as a spreadsheet's cells would, with all the digits of a number or a column.
-    """
+    """`values` has a number a row, or NaN. `sources` says which rows of each column have one."""
 
     def __init__(self, text: str, table: Table) -> None:
         self.text, self._table = text, table
         self.sources: dict[Any, Any] = {}
         try:
             with np.errstate(all="ignore"):
-                values = self._value(tree := parse(text)) + np.zeros(len(table))
-                self.values: Floats = rounded(values)
-                copied = isinstance(tree, ast.Constant) or column_in(tree) is not None
-                self.cells: Floats = values if copied else rounded(values, FLOAT_DIGITS)
+                self._tree = parse(text)
+                self._unrounded = self._value(self._tree) + np.zeros(len(table))
+                self.values: Floats = rounded(self._unrounded)
         except SyntaxError as error:
             raise InputError(f"cannot read the formula {text!r:.200}: {error.msg}") from None
         except InputError as error:
             raise InputError(*(f"in {text!r:.200}: {fault}" for fault in error.faults)) from None
         except (RecursionError, MemoryError, OverflowError, ValueError):
             raise InputError(f"cannot read the formula {text!r:.200}") from None
+
+    def cells(self) -> Floats:
+        """As a spreadsheet's cells would hold them. A number or a column keeps all its digits."""
+        if isinstance(self._tree, ast.Constant) or column_in(self._tree) is not None:
+            return self._unrounded
+        with np.errstate(all="ignore"):
+            return rounded(self._unrounded, FLOAT_DIGITS)
 
     def _value(self, node: ast.expr) -> Any:
         """As in a spreadsheet, x / 0 is no number, so that no test or minimum can hide it."""

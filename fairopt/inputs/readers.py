@@ -71,7 +71,7 @@ def _decimal_mark(table: "Table", text: pd.Series, header: Any) -> str:
     if any(votes.values()):
         return max(votes, key=votes.__getitem__)
     doubtful = text.str.contains("[.,]") & numerals.fits(text, ".")
-    marks = _marks_in_table(table) if doubtful.any() else {"."}
+    marks = table.decimal_marks if doubtful.any() else {"."}
     points_only = not text[doubtful].str.contains(",").any()
     if not marks and points_only and table.separator != ";":
         return "."
@@ -82,7 +82,8 @@ def _decimal_mark(table: "Table", text: pd.Series, header: Any) -> str:
     raise InputError(table.fault(header, doubtful, cause))
 
 
-def _marks_in_table(table: "Table") -> set[str]:
+def read_decimal_marks(table: "Table") -> set[str]:
+    """Those that some column shows beyond doubt."""
     marks = set()
     for _, column in table.frame.head(1000).items():
         if not is_numeric_dtype(column):

@@ -16,7 +16,7 @@ from fairopt.errors import Faults, InputError, nearest, some
 from fairopt.inputs.cells import ERROR_CELL, UNCALCULATED, fold, text_of
 from fairopt.inputs.dates import Order, Readings, readings
 from fairopt.inputs.labels import Labels
-from fairopt.inputs.readers import read_date_order, read_labels, read_numbers
+from fairopt.inputs.readers import read_date_order, read_decimal_marks, read_labels, read_numbers
 from fairopt.inputs.spec import LARGEST, several
 from fairopt.inputs.spellings import YES_NO, meanings, respelled
 from fairopt.inputs.words import AS_NAMED, Words
@@ -93,6 +93,10 @@ class Table:
     @cached_property
     def choices(self) -> Choices:
         return Choices.one_each(len(self)) if self._choices is None else self._choices
+
+    @cached_property
+    def decimal_marks(self) -> set[str]:
+        return read_decimal_marks(self)
 
     @property
     def decimal_comma(self) -> bool:

@@ -63,7 +63,7 @@ class Computed:
                 raise InputError(f"{table.source} has a column {key[-1]!r} already")
             formula = Formula(text, table)
             self.computations.append(Computation(key, formula, table, rows))
-            return formula.cells if key[0] == "offers" else formula.values
+            return formula.cells() if key[0] == "offers" else formula.values
         return np.ones(len(table))
 
     def _add_offers(self, offers: Mapping[Any, Mapping[str, str]]) -> None:
