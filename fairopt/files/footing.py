@@ -9,12 +9,15 @@ import pandas as pd
 
 from fairopt.errors import InputError, some
 from fairopt.files.heading import SAMPLE_ROWS, Likeness, Rows
+from fairopt.inputs import numerals
 from fairopt.inputs.cells import text_of
 
 LAST_ROWS = 5
-QUICK_ROWS = 10_000  # whose sum shows that most cells are no totals
-TOTAL = r"(grand |sub[- ]?)?totals?"
-SUMMARY = rf"{TOTAL}\b.*|(sum|all|overall|average|mean|count):?"
+QUICK_ROWS = 1000  # whose sum shows that most cells are no totals
+USUAL = 0.8  # a column is usually filled if this share of the people have a value in it
+TOTALS = "total", "totals", "grand total", "subtotal", "sub-total", "sub total"
+NUMBER = r"[^\w]*\d[\d.,'\s]*[^\w]*"
+SUMMARY = r"((grand |sub[- ]?)?totals?|sum|averages?|avg|mean|median)\b.*|(all|overall|count):?"
 
 
 def check_rows(frame: pd.DataFrame, path: Path, lines: np.ndarray) -> None:
@@ -29,6 +32,9 @@ def check_rows(frame: pd.DataFrame, path: Path, lines: np.ndarray) -> None:
             )
     if len(again := _header_again(frame)):
         raise InputError(f"{path}, row {some(lines[again])}: the header again; remove it")
+    if subtotals := _subtotals(frame, people):
+        where = f"{path}, row {some(lines[subtotals])}"
+        raise InputError(f"{where}: a row of totals is no candidate; remove it")
 
 
 def _texts(frame: pd.DataFrame) -> list[list[str]]:
@@ -38,30 +44,66 @@ def _texts(frame: pd.DataFrame) -> list[list[str]]:
 
 def _kind(frame: pd.DataFrame, row: list[str], people: Rows, apart: bool, last: bool) -> str | None:
     """What the frame's last `row` is. Total Care may be a firm, so a word is seldom enough."""
-    label = next(filter(None, row), "")
+    label, others = next(filter(None, row), ""), Likeness(people)
     named = re.fullmatch(SUMMARY, label.lower()) and not any(label in cells for cells in people)
-    gap = any(not cell and all(column) for cell, column in zip(row, zip(*people)))
-    if last and re.fullmatch(f"{TOTAL}:?", label.lower()) or named and gap:
+    gap = _has_gap(row, people)
+    if last and label.lower().removesuffix(":") in TOTALS or named and gap:
         return "a row of totals"
-    if (named or gap) and any(_adds_up(column) for _, column in frame.items()):
+    numbers = [
+        column for (_, column), cell in zip(frame.items(), row) if re.fullmatch(NUMBER, cell)
+    ]
+    if named and any(_is_sum(column) or _is_average(column) for column in numbers):
         return "a row of totals"
-    if gap and not (others := Likeness(people)).resemble(row, apart=False):
-        return "a footnote" if apart or ":" in label and not others.matching(row) else None
-    return None
+    if numbers and (last or gap) and (all if row[0] else any)(map(_is_sum, numbers)):
+        return "a row of totals"
+    unlike = not others.matching(row)
+    if gap and not others.resemble(row, apart=False):
+        lone = sum(map(bool, row)) == 1
+        return "a footnote" if apart or unlike and (lone or ":" in label) else None
+    return "a footnote" if apart and unlike and ":" in label else None
 
 
-def _adds_up(column: pd.Series) -> bool:
+def _has_gap(row: list[str], people: Rows) -> bool:
+    """Whether it has a blank in a column that is usually filled."""
+    filled = (sum(map(bool, column)) >= USUAL * len(column) for column in zip(*people))
+    return any(usual and not cell for cell, usual in zip(row, filled))
+
+
+def _numbers(cells: pd.Series) -> np.ndarray:
+    """Under the decimal mark that most of them show; NaN for a cell that is no number."""
+    text = text_of(cells)
+    if not text.str.contains(f",|{numerals.CURRENCY}").any():
+        return pd.to_numeric(text, errors="coerce").to_numpy(float)
+    votes = numerals.votes(text := numerals.bare(text))
+    return pd.to_numeric(numerals.standard(text, max(votes, key=votes.__getitem__))).to_numpy(float)
+
+
+def _is_sum(column: pd.Series) -> bool:
     """Whether its last cell is the sum of several above it."""
-
-    def numbers(cells: pd.Series) -> np.ndarray:
-        return np.nan_to_num(pd.to_numeric(text_of(cells), errors="coerce").to_numpy(float))
-
-    last = numbers(column.iloc[-1:])[0]
-    if last <= 0 or numbers(column.iloc[:-1].head(QUICK_ROWS)).sum() > 2 * last:
+    *first, last = np.nan_to_num(_numbers(column.iloc[[*range(len(column) - 1)[:QUICK_ROWS], -1]]))
+    if last <= 0 or sum(first) > 2 * last:
         return False
-    above = numbers(column.iloc[:-1])
+    above = np.nan_to_num(_numbers(column))[:-1]
     several = np.count_nonzero(above) > 4 and last > above.max()
     return bool(several) and math.isclose(last, above.sum())
+
+
+def _is_average(column: pd.Series) -> bool:
+    """Whether its last cell is near the mean or the median of several above it, which differ."""
+    above, last = (numbers := _numbers(column))[:-1], numbers[-1]
+    if len(above := above[~np.isnan(above)]) <= 4 or not np.ptp(above):
+        return False
+    rounding = 0.5 if last % 1 == 0 else 0.05
+    return bool(min(abs(last - above.mean()), abs(last - np.median(above))) <= rounding)
+
+
+def _subtotals(frame: pd.DataFrame, people: Rows) -> list[int]:
+    """The rows, anywhere in the table, that start with such a word and then have a gap."""
+    if not frame.size or (first := frame.iloc[:, 0]).dtype not in ("str", object):
+        return []
+    spellings = [case(word) for word in TOTALS for case in (str.capitalize, str.title, str.upper)]
+    rows = np.flatnonzero(first.isin(spellings))[:SAMPLE_ROWS]
+    return [row for row, cells in zip(rows, _texts(frame.iloc[rows])) if _has_gap(cells, people)]
 
 
 def _header_again(frame: pd.DataFrame) -> np.ndarray:

@@ -1,6 +1,7 @@
 """A workbook keeps a merged cell's value in its first cell alone, but shows it in them all."""
 
 import re
+from html import unescape
 from pathlib import Path
 
 from python_calamine import CalamineWorkbook
@@ -12,10 +13,15 @@ HEADER_ROWS = 4  # the most that one header is merged over
 Range = tuple[tuple[int, int], tuple[int, int]]  # the first and the last (row, column)
 
 
-def merged_ranges(path: Path, book: CalamineWorkbook, sheet: str, xml: SheetXml) -> list[Range]:
+def merged_ranges(
+    path: Path, book: CalamineWorkbook, sheet: str, xml: SheetXml, body: Sheet
+) -> list[Range]:
+    """`body` has the rows from the header on."""
     if content := xml.part("content.xml"):  # OpenDocument, whose ranges calamine does not give
-        if re.search(rb'number-rows-spanned="(?!1")', content):
-            raise InputError(f"{path} has cells merged across rows; save it as xlsx")
+        wide = re.findall(rb'columns-spanned="(?!1")[^>]*>\s*<text:p[^>]*>([^<]+)', content)
+        texts = {unescape(text.decode()) for text in wide}
+        if re.search(rb'rows-spanned="(?!1")', content) or any(map(texts.intersection, body)):
+            raise InputError(f"{path} has merged cells; save it as xlsx")
         return []
     if xml.text and "mergeCell" not in xml.text:
         return []
@@ -47,6 +53,11 @@ def fill_merged(path: Path, cells: Sheet, header: int, merged: list[Range]) -> i
     named = [column for column, name in enumerate(cells[header]) if name != ""]
     width, filled = len(cells[header]), 0
     for (top, left), (bottom, right) in merged:
+        if top == bottom == header and _has_subheadings(cells[header + 1 :], left, right):
+            raise InputError(
+                f"{path}, row {header + 2}: it divides a merged header, like a second header; "
+                "give each column one name in one row"
+            )
         if not (header < top < len(cells) and left < width) or (value := cells[top][left]) == "":
             continue
         if len(named) > 1 and left <= named[0] and right >= named[-1]:
@@ -58,3 +69,9 @@ def fill_merged(path: Path, cells: Sheet, header: int, merged: list[Range]) -> i
             if any(cell != "" for cell in row):
                 row[left:end] = [value] * (end - left)
     return filled
+
+
+def _has_subheadings(rows: Sheet, left: int, right: int) -> bool:
+    """Whether the first row has cells in these columns, and none in a first column beside them."""
+    under = rows[0][left : right + 1] if rows else []
+    return left > 0 and len(under) > 1 and "" not in under and rows[0][0] == ""

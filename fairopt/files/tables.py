@@ -3,12 +3,14 @@
 import csv
 import os
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from fairopt.errors import InputError
 from fairopt.files.delimited import read_delimited
@@ -58,10 +60,11 @@ def _read_parquet(path: Path) -> Table:
 
 
 def _without_raw_bytes(column: pa.ChunkedArray) -> pa.ChunkedArray:
-    """Bytes that are no text, such as those of a UUID, are given in hexadecimal."""
-    if "binary" in str(column.type) and not pa.types.is_nested(column.type):
-        try:
-            column.cast(pa.large_string())
-        except pa.ArrowInvalid:
-            return pa.chunked_array([[cell and cell.hex() or None for cell in column.to_pylist()]])
-    return column
+    """As text. Bytes that are no printable text, such as those of a UUID, are in hexadecimal."""
+    if "binary" not in str(column.type) or pa.types.is_nested(column.type):
+        return column
+    with suppress(pa.ArrowInvalid):
+        text = column.cast(pa.large_string())
+        if not pc.any(pc.match_substring_regex(text, r"[\x00-\x08\x0e-\x1f]")).as_py():
+            return text
+    return pa.chunked_array([[cell and cell.hex() or None for cell in column.to_pylist()]])

@@ -29,7 +29,7 @@ def read_workbook(path: Path, sheet: str | None, wanted: set[str] | None) -> Tab
         sheets = _sheets(path, book, sheet)
         name, top = _find_header(path, sheets, wanted or set())
         xml, cells = SheetXml(archive, name), sheets[name]
-        merged = merged_ranges(path, book, name, xml)
+        merged = merged_ranges(path, book, name, xml, cells[top:])
         xml.mark_uncalculated(cells)
         xml.show_percentages(cells, top)
     except (CalamineError, zipfile.BadZipFile, ElementTree.ParseError) as error:
@@ -41,6 +41,8 @@ def read_workbook(path: Path, sheet: str | None, wanted: set[str] | None) -> Tab
     header, rows = start[top], cells[body:]
     check_size(path, len(rows), len(header))
     frame = pd.DataFrame({i: _column([row[i] for row in rows]) for i in range(len(header))})
+    if not xml.text:
+        _check_percentages(path, frame.set_axis(header, axis=1), wanted or set())
     if hidden := [
         row for row in xml.hidden_rows if body < row <= len(cells) and any(cells[row - 1])
     ]:
@@ -49,6 +51,19 @@ def read_workbook(path: Path, sheet: str | None, wanted: set[str] | None) -> Tab
     if filled:
         notes += (f"{path.name} has {count(filled, 'merged cell', 'merged cells')}; {MERGED}",)
     return tidy(frame.set_axis(header, axis=1), path, np.arange(len(rows)) + body + 1, notes=notes)
+
+
+def _check_percentages(path: Path, frame: pd.DataFrame, wanted: set[str]) -> None:
+    """Only in xlsx can it be seen which cells are shown as percentages."""
+    for name, column in frame.items():
+        if fold(name) in wanted and column.dtype.kind == "f":
+            values = column.dropna().to_numpy(float)
+            shares, strays = values[values <= 1], values[values > 1]
+            if 0 < len(strays) < np.count_nonzero(shares) and strays.min() >= 10 * shares.max():
+                raise InputError(
+                    f"{path}, column {name!r}: {strays[0]:g} may be a percentage without its "
+                    "sign; save the file as xlsx, whose formats show whether it is"
+                )
 
 
 def _archive(path: Path, data: bytes) -> zipfile.ZipFile | None:

@@ -2,6 +2,7 @@
 
 import datetime
 import json
+import zipfile
 
 import openpyxl
 import pandas as pd
@@ -77,6 +78,12 @@ def test_a_surveys_headers_are_no_people(load, above):
         ([HEADER, *PEOPLE, ["Total (8)", 108, ""]], NAMED, "row 10: a row of totals"),
         ([HEADER, *PEOPLE, ["Average", 13.5, ""]], NAMED, "row 10: a row of totals"),
         ([HEADER, *PEOPLE, ["Overall", 108, "x"]], NAMED, "row 10: a row of totals"),
+        ([HEADER, *PEOPLE, ["Gesamt", "$108.00", "x"]], NAMED, "row 10: a row of totals"),
+        ([HEADER, *PEOPLE, ["Avg. score", 13.5, "-"]], NAMED, "row 10: a row of totals"),
+        ([HEADER, ["Al", 1, ""], *PEOPLE, ["", 109, ""]], "benefit: score", "row 11: a row of"),
+        ([HEADER, *PEOPLE[:2], ["Subtotal", 21, ""], *PEOPLE[2:]], NAMED, "row 4: a row of totals"),
+        ([HEADER, *PEOPLE, ["* provisional"]], "id: name, benefit: 1", "row 10: a footnote"),
+        ([["name"], *zip(NAMES), [], ["Source: HR"]], "id: name, benefit: 1", "row 11: a footnote"),
         ([HEADER, *PEOPLE, ["Source: the office"]], "id: name, benefit: 1", "row 10: a footnote"),
         ([HEADER, *PEOPLE, ["", 108, ""]], "benefit: score", "row 10: a row of totals"),
         ([HEADER, *PEOPLE, [], ["Exported today"]], "id: name, benefit: 1", "row 11: a footnote"),
@@ -97,6 +104,42 @@ def test_people_may_have_the_names_of_totals(load, kind):
     rows = [*with_column(["", "late"]), *more]
     assert len(load(rows, "id: name, benefit: 1", kind)) == 11
     assert len(load([["Full name"], *([name] for name in NAMES)], "benefit: 1", kind)) == 8
+
+
+def test_one_cell_that_happens_to_be_a_sum_makes_no_row_of_totals(load, kind):
+    rows = [[*HEADER, "children"], *([*row, 1] for row in PEOPLE), ["Zed", 50, "", 8]]
+    assert len(load(rows, kind=kind)) == 9
+
+
+def test_years_under_a_merged_header_are_nobody(load):
+    rows = [["name", "score", ""], ["", 2025, 2026], *([name, 1, 2] for name in NAMES)]
+    with pytest.raises(InputError, match="row 2: it divides a merged header"):
+        load(rows, "benefit: score", merged=["B1:C1"])
+
+
+@pytest.mark.parametrize(
+    ("last", "message"),
+    [
+        (["Late applicants"], "has merged cells"),
+        (["Zed", 60], "60 may be a percentage without its sign"),
+    ],
+)
+def test_an_ods_file_in_doubt_is_refused(tmp_path, last, message):
+    def cell(value, span):
+        kind = "string" if isinstance(value, str) else "float"
+        keys = f'office:value-type="{kind}"' + f' office:value="{value}"' * (kind == "float")
+        keys += f' table:number-columns-spanned="{span}"'
+        return f"<table:table-cell {keys}><text:p>{value}</text:p></table:table-cell>"
+
+    rows = [["name", "score"], *([name, 0.75] for name in NAMES), last]
+    cells = ("".join(cell(value, 2 // len(row)) for value in row) for row in rows)
+    table = "".join(f"<table:table-row>{row}</table:table-row>" for row in cells)
+    with zipfile.ZipFile(tmp_path / "t.ods", "w") as file:
+        file.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        file.writestr("META-INF/manifest.xml", "<manifest:manifest/>")
+        file.writestr("content.xml", f'<table:table table:name="a">{table}</table:table>')
+    with pytest.raises(InputError, match=message):
+        fairopt.read_table(tmp_path / "t.ods", columns=["score"])
 
 
 def test_a_merged_cell_fills_its_range(load):
@@ -204,7 +247,15 @@ def test_other_digits_are_no_numbers(load, digits):
         load(with_column([digits, 30]), "benefit: extra", "csv")
 
 
-def test_raw_bytes_in_parquet_are_ids_in_hexadecimal(tmp_path):
-    pd.DataFrame({"id": [b"\xff\x01", b"\xfe"], "benefit": 1}).to_parquet(tmp_path / "t.parquet")
+@pytest.mark.parametrize(
+    ("raw", "ids"),
+    [
+        ([b"\xff\x01", b"\xfe"], ["ff01", "fe"]),
+        ([b"\x00\x09", b"\x00\x0a"], ["0009", "000a"]),
+        (["é1".encode(), b"A2"], ["é1", "A2"]),
+    ],
+)
+def test_raw_bytes_in_parquet_are_text_or_hexadecimal(tmp_path, raw, ids):
+    pd.DataFrame({"id": raw, "benefit": 1}).to_parquet(tmp_path / "t.parquet")
     problem = fairopt.Problem(fairopt.read_table(tmp_path / "t.parquet"), select=1, alpha=0)
-    assert list(problem.ids) == ["ff01", "fe"]
+    assert list(problem.ids) == list(problem.candidates.id) == ids
