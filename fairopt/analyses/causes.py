@@ -65,6 +65,8 @@ class Causes:
         result, problem, changed = self.result, self.result.problem, {}
         for rule in self._droppable:
             other = optimum(problem.without(rule), gap=gap_for(result))
+            if result.exact and problem.objective.compare(other.selection, result.selection) < 0:
+                other = optimum(other.problem, gap=0)  # the rule's effect lay inside the gap
             # Within the gap, another solve may give another list though the rule is no obstacle.
             binds = not rule.check(other.pick).met
             binds = binds and problem.objective.compare(other.selection, result.selection) >= 0

@@ -9,8 +9,9 @@ from generated.instances import FAMILIES
 from generated.lists import the_list_is_the_best
 
 QUICK = 240
-# The first seeds with the digits of a gain, with a frontier, and with giants at several scales.
-RARE = 283, 355, 773, 803
+# The first seeds with the digits of a gain, with a frontier, with giants at several scales, and
+# with a rule whose effect lies inside the gap.
+RARE = 283, 355, 773, 803, 9577
 
 
 def test_generated_instances():
