@@ -8,9 +8,11 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from fairopt.errors import some
+from fairopt.inputs.cells import FLOAT_DIGITS, fold
 from fairopt.inputs.labels import Labels
 from fairopt.inputs.spellings import respelled
 from fairopt.inputs.table import MERGED, SURVEY_ROWS
+from fairopt.maths.numbers import Numbers
 from fairopt.problem.problem import Problem
 from fairopt.problem.record import as_keys, inputs_hash
 from fairopt.rules.custom import CustomRule
@@ -109,6 +111,9 @@ class Examination:
             self.labels_may_differ = True
             doubt = "or only how a label is spelled; the table's original file would settle it"
             return self.note("same inputs", None, f"{detail}, {doubt}")
+        if not same and _has_long_numbers(problem):
+            doubt = "or only the last digits, which xlsx drops; the original file would settle it"
+            return self.note("same inputs", None, f"{detail}, {doubt}")
         return self.note("same inputs", same, detail)
 
     def was_read_otherwise(self, problem: Problem, saved: dict[str, Any]) -> bool:
@@ -165,6 +170,16 @@ def _has_several_spellings(problem: Problem, saved: dict[str, Any]) -> bool:
     labels.append(pd.Series(re.findall(r"'([^']*)'", str(saved.get("by_group"))), dtype="str"))
     pattern = FORMATTED + r"|True|False|-?[\d.]+" * problem.table.before_format_3
     return any(text.str.fullmatch(pattern).any() for text in labels)
+
+
+def _has_long_numbers(problem: Problem) -> bool:
+    """Whether a column in use came from a file with more digits than a workbook keeps."""
+    given = problem.roster.given
+    used = given.used | problem.roster.table.used | problem.table.used
+    columns = (used.get(f"numbers {fold(header)}") for header in given.frame)
+    samples = (column.values[:1000] for column in columns if isinstance(column, Numbers))
+    long = (float(f"{v:.{FLOAT_DIGITS}g}") != v for sample in samples for v in sample.tolist())
+    return bool(given.files) and any(long)
 
 
 def _once_misread(problem: Problem) -> str | None:

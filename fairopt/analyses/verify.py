@@ -36,6 +36,10 @@ from fairopt.tuning import GAP
 
 OVERRIDABLE = "alpha", "select"
 SINCE_FORMAT_2 = "seed", "requested_gap", "rounds", "ties_complete", "offers", "ineligible"
+OTHER_TICKETS = (
+    "without ids, tickets come from every cell, even one that is not in use; the table's original "
+    "file would settle it"
+)
 
 
 def verify(
@@ -105,7 +109,10 @@ class Replay(Examination):
             self.caveat(f"it is a refill that takes it as given that {people} withdrew")
         self.python_rules(problem)
         self.inputs(problem, saved)
-        self.differences("same settings", _other_settings(problem, saved))
+        if (other := _other_settings(problem, saved)) == {"seed"} and _redrawn(problem, saved):
+            self.note("same seed", None, OTHER_TICKETS)
+        else:
+            self.differences("same settings", other)
         result, best = self._decision(problem, saved)
         agree = dict(figures_of_the_list(result, saved))
         if best and self.verification.status != "wrong":
@@ -194,7 +201,10 @@ class Replay(Examination):
             self.note("optimal", True, "solving again gives the same list")
             self._note_other_tickets(best)
             return best, best
-        if best and _refutes(best, result, saved, gap):
+        tie = best and not problem.objective.compare(best.selection, result.selection)
+        if tie and proven and _redrawn(problem, saved):
+            self.note("the lottery's choice", None, OTHER_TICKETS)
+        elif best and _refutes(best, result, saved, gap):
             self.note("optimal", False, _shortfall(result, best))
         else:
             self.unproven(saved, solved_again=proven)
@@ -227,6 +237,14 @@ def _other_settings(problem: Problem, saved: dict[str, Any]) -> set[str]:
     same_seed = problem.seed == saved["seed"] == saved["settings"].get("seed", problem.seed)
     differing = differing_keys(settings_of(problem), saved["settings"]) - {"seed"}
     return differing if same_seed else differing | {"seed"}
+
+
+def _redrawn(problem: Problem, saved: dict[str, Any]) -> bool:
+    """Whether cells that the hash does not cover may have given other tickets."""
+    lottery = problem.lottery
+    if lottery.rows is None or lottery.given_seed != saved["settings"].get("seed"):
+        return False
+    return saved["format"] > 1 and (lottery.given_seed is not None or lottery.seed != saved["seed"])
 
 
 def _refutes(best: Result, result: Result, saved: dict[str, Any], gap: float) -> bool:

@@ -304,3 +304,22 @@ def test_a_refill_verifies_where_its_offers_are_spelled_otherwise():
     problem = fairopt.Problem(frame, offer="o", select=2, alpha=0)
     saved = fairopt.refill(problem, fairopt.solve(problem), "c").to_dict()
     assert fairopt.verify(problem.replace(candidates=frame.assign(o=["0,5", "1,5"] * 3)), saved)
+
+
+@pytest.mark.parametrize("seed", [None, 3])
+def test_an_unused_column_of_a_table_without_ids_accuses_nobody(write, seed):
+    def problem(minutes):
+        path = write("t.csv", "benefit,time\n" + "".join(f"1,{h}:{minutes}\n" for h in range(12)))
+        return fairopt.Problem(fairopt.read_table(path), select=4, alpha=0, seed=seed)
+
+    saved = fairopt.solve(problem("10")).to_dict()
+    verification = fairopt.verify(problem("10:00"), saved)
+    assert verification.status == "unproven" and "original file" in verification.verdict
+
+
+def test_digits_that_a_workbook_drops_accuse_nobody(tmp_path):
+    frame = pd.DataFrame({"id": list("abcdefghijkl"), "benefit": [k / 7 for k in range(1, 13)]})
+    frame.to_excel(tmp_path / "t.xlsx", index=False)
+    saved = fairopt.solve(fairopt.Problem(frame, select=4, alpha=0))
+    again = fairopt.Problem(fairopt.read_table(tmp_path / "t.xlsx"), select=4, alpha=0)
+    assert fairopt.verify(again, saved).status == "unproven"
