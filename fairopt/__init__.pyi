@@ -3,7 +3,7 @@ from .analyses.compare import compare as compare
 from .analyses.explain import explain as explain
 from .analyses.frontier import frontier as frontier
 from .analyses.implied import implied_alpha as implied_alpha
-from .analyses.lottery import lottery as lottery
+from .analyses.lotteries.find import lottery as lottery
 from .analyses.path import alpha_path as alpha_path
 from .analyses.policies import side_by_side as side_by_side
 from .analyses.price import price_of_parity as price_of_parity

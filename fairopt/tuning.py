@@ -27,6 +27,10 @@ CORE_BLUR = 1e-8  # of a marginal value, by which a bound under weighted rules m
 # Tolerances: a lottery over lists. At a finite alpha its gap is GAP.
 
 CHANCE = 1e-4  # under leximin, the most by which a chance may fall short
+NEAR_CHANCE = 0.01  # at a finite alpha, the most by which lists may miss the chances aimed at
+FAR_CHANCE = 0.1  # a search that is stopped keeps balanced lists unless they miss by more
+NO_CHANCE = 1e-7  # a chance so near to 0 or 1 is only the rounding of a linear program
+NO_PRICE = 1e-9  # and so is such a price
 SAME_CHANCE = 0.02  # of a chance, by which it may differ in a lottery that is verified
 
 # Tolerances: what HiGHS can be trusted with.
@@ -131,13 +135,19 @@ LATTICE_DENOMINATOR = 20  # the largest, for the slopes along which HiGHS may br
 # Tuning: a lottery over lists.
 
 PRICING_GAPS = 1e-9, 1e-3  # the least and the most; between them, a fifth of what is left to prove
-NEWTON_STEPS = 2  # after each new list
-MOST_STALLS = 20  # rounds in a row without a new list, after which floats can do no more
-SMOOTHING_EVERY, SMOOTHING_FROM = 6, 40  # rounds; kinds of people who share chances
-DIVE_CHOICES, DIVE_STEPS = 5000, 100  # leximin over no more choices dives for lists, so deep
-FIRST_LISTS, DIVES = 300, 8  # dives before any list is weighed, and in each round after that
-DUAL_SMOOTHING = 0.3  # the weight of the latest duals in their running mean
-FADING = 0.95  # of a choice's value, once a dive has taken it
+FINEST_SEGMENT, MOST_REFINEMENTS = 1e-5, 100  # of a chance, in the piecewise linear welfare
+FULL_PRICE = 3.0  # under leximin, what is added to the price of those who must be certain
+LISTS_PER_SHARER, FEWEST_LISTS, MOST_LISTS = 8, 32, 256  # of equal weight, before the small ones
+TAIL_SHARE = 0.1  # each small list takes this share of the weight that is left
+FEEDBACK = 0.3  # of what someone is owed beyond their share, that the next list makes good
+MOST_MISSES = 12  # lists in a row that cannot be made; or that leave a bound unmet, before haste
+ROOMY_CELL = 6.0  # places by which a cell's count can move, from which it is drawn as a whole
+MOVABLE, SWAPS = 48, 32  # choices on each side that a repair looks at, and the swaps that it pairs
+SHIFTS = 4  # steps of least squares that move a list's chances towards its aims
+FITS = 100  # rounds of proportional fitting, for the chances in each cell of each list
+PATIENCE = 12  # steps of a repair in a row that gain nothing
+FEW_SHARERS = 170  # under leximin, with no more, a linear program makes the lists' weights exact
+EVEN_WORK = 2e5  # nodes times columns, for the most even of equally good lotteries
 
 # Tuning: ties and diagnosis.
 

@@ -22,7 +22,7 @@ from fairopt.rules.parity import Parity, ParityRule
 from fairopt.solving.diagnosis.bisection import amended, as_decimal, least_bound
 from fairopt.solving.diagnosis.feasibility import FeasibilityOracle
 from fairopt.solving.progress import ProgressOption
-from fairopt.solving.solve import optimum
+from fairopt.solving.solve import optimum, proven
 from fairopt.summary import Part, Summary, Titled
 
 STEP = Decimal("0.0001")
@@ -83,15 +83,19 @@ def frontier(
 ) -> Frontier:
     """Vary one parity rule and keep the rest: the first, the one named, or a new `Parity`.
 
-    `time_limit` applies to each point, and to the search for the tightest.
+    `time_limit` applies to each solve, and to the search for the tightest.
     """
     if not 2 <= points <= 10_000:
         raise InputError(f"points: expected 2 to 10,000, not {points}")
     problem, rule = chosen_rule(problem, parity)
-    loosest = optimum(problem.without(rule))
-    free = optimum(problem.without(*problem.parity_rules)) if problem.parity[1:] else loosest
+    loosest = proven(problem.without(rule), time_limit)
+    free = (
+        proven(problem.without(*problem.parity_rules), time_limit)
+        if problem.parity[1:]
+        else loosest
+    )
     oracle = FeasibilityOracle().allow(time_limit, 8)
-    bounds = _bounds(problem, rule, loosest, oracle, points)
+    bounds = _bounds(problem, rule, _measure(problem, rule, loosest, time_limit), oracle, points)
     rows = spread(
         partial(_point, problem, rule.key, free.selection, time_limit), bounds, executor, progress
     )
@@ -121,15 +125,23 @@ def _round_up(value: Decimal) -> Decimal:
     return value.quantize(STEP, ROUND_CEILING)
 
 
+def _measure(
+    problem: Problem, rule: ParityRule, loosest: Result, seconds: float | None
+) -> Fraction:
+    """That at which the rule stops binding."""
+    if (measure := rule.measure(loosest.pick)) is not None:
+        return measure
+    # Welfare alone leaves a rate undefined, so even the loosest rule binds.
+    form, sign = rule.parity.disparity.key, rule.parity.disparity.sign
+    loosest = proven(amended(problem, rule, **{form: 1 if sign > 0 else STEP}), seconds)
+    return rule.measure(loosest.pick) or Fraction(0)
+
+
 def _bounds(
-    problem: Problem, rule: ParityRule, loosest: Result, oracle: FeasibilityOracle, points: int
+    problem: Problem, rule: ParityRule, measure: Fraction, oracle: FeasibilityOracle, points: int
 ) -> Sequence[Decimal]:
     form = rule.parity.disparity.key
     sign, exact = rule.parity.disparity.sign, Decimal(rule.parity.disparity.equal)
-    measure = rule.measure(loosest.pick)
-    if measure is None:  # welfare alone leaves a rate undefined, so even the loosest rule binds
-        loosest = optimum(amended(problem, rule, **{form: 1 if sign > 0 else STEP}))
-        measure = rule.measure(loosest.pick) or Fraction(0)
     last = max(sign * _round_up(as_decimal(sign * measure)), STEP * (sign < 0))
 
     def works(bound: Decimal) -> bool:

@@ -16,25 +16,27 @@ from fairopt.problem.problem import Problem
 from fairopt.problem.result import Result, Round
 from fairopt.solving.optimize import has_no_gap
 from fairopt.solving.presolve import presolve
-from fairopt.solving.solve import optimum
+from fairopt.solving.solve import proven
 from fairopt.solving.subproblem import Solution
 from fairopt.solving.ties import find_ties
 
 Kept = Result | Saved
 
 
-def in_force(problem: Problem | Result, keep: Kept | None = None) -> Result:
+def in_force(
+    problem: Problem | Result, keep: Kept | None = None, time_limit: float | None = None
+) -> Result:
     """An optimal result to speak of. Earlier rounds are taken as given: `verify` checks them."""
     if isinstance(problem, Result):
-        return in_force(problem.problem, problem)
+        return in_force(problem.problem, problem, time_limit)
     if keep is None:
-        return optimum(problem)
+        return proven(problem, time_limit)
     if isinstance(keep, Result) and keep.status == "optimal":
         return keep
     saved = read_result(keep.to_dict() if isinstance(keep, Result) else keep)
     result = as_saved(problem, saved)
     gap = saved["requested_gap"] or tuning.GAP
-    best = replace(optimum(result.problem, gap=gap), earlier=result.earlier)
+    best = replace(proven(result.problem, time_limit, gap), earlier=result.earlier)
     if np.array_equal(best.selection, result.selection):
         return best
     if result.broken or not could_be_optimal(result, best, gap):
@@ -43,11 +45,13 @@ def in_force(problem: Problem | Result, keep: Kept | None = None) -> Result:
             "true; fairopt verify says what differs"
         )
     solution = Solution(result.selection, gap, exact=False)
-    ties = partial(find_ties, result.problem.program, solution, math.inf)
+    ties = partial(
+        find_ties, result.problem.program, solution, math.inf if time_limit is None else time_limit
+    )
     return replace(best, selection=result.selection, gap=gap, find_ties=ties, exact=False)
 
 
-def first_round(result: Result) -> Result | None:
+def first_round(result: Result, time_limit: float | None = None) -> Result | None:
     """The round that a refill goes back to, if its list is the optimum of the same instance."""
     if result.earlier is None:
         return None
@@ -56,7 +60,7 @@ def first_round(result: Result) -> Result | None:
         key: saved["settings"].get(key, ()) for key in ("alpha", "select", "include", "exclude")
     }
     with suppress(InputError, InfeasibleError):
-        return in_force(result.problem.replace(**keys), saved | {"rounds": []})
+        return in_force(result.problem.replace(**keys), saved | {"rounds": []}, time_limit)
     return None
 
 

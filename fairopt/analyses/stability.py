@@ -138,7 +138,7 @@ def stability(
     with faults.at("se" if samples is None else "samples"):
         values = _errors(given, se) if samples is None else _samples(given, samples)
     faults.raise_any()
-    result = in_force(problem, keep)
+    result = in_force(problem, keep, time_limit)
     problem = result.problem
     free = problem.without(*problem.parity_rules) if problem.parity else None
     solving = partial(_sample, problem, free, result.selection, time_limit)

@@ -17,8 +17,8 @@ from fairopt.analyses.findings import (
     gap_is_false,
     settings_of,
 )
-from fairopt.analyses.lottery import Lottery
-from fairopt.analyses.lottery_replay import LotteryReplay
+from fairopt.analyses.lotteries.lottery import Lottery
+from fairopt.analyses.lotteries.replay import LotteryReplay
 from fairopt.analyses.price import Change
 from fairopt.analyses.refill import held, next_round
 from fairopt.analyses.rounds import could_be_optimal

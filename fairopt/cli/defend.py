@@ -27,6 +27,7 @@ from fairopt.cli.shared import (
     errors,
     load,
     present,
+    warn,
     wrote,
 )
 from fairopt.errors import InputError
@@ -143,11 +144,16 @@ def report(
     if lottery and (keep or se or samples):
         raise InputError("--lottery goes with none of --keep, --se and --samples")
     if se or samples:
-        subject = fairopt.stability(subject, keep=keep, **errors(subject, se, samples))
+        subject = fairopt.stability(
+            subject, keep=keep, time_limit=time_limit, **errors(subject, se, samples)
+        )
     elif lottery:
-        subject = fairopt.lottery(subject)
+        subject = fairopt.lottery(subject, time_limit=time_limit)
     fairopt.report(subject, path, names=names, title=title, keep=keep, time_limit=time_limit)
     wrote(path, as_json)
+    if lottery and subject.status == "stopped":
+        warn("The search for the lottery was stopped before a proof, as the report says.")
+        raise typer.Exit(STOPPED)
 
 
 COMMANDS = explain, audit, verify, report

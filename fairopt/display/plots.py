@@ -13,7 +13,7 @@ from matplotlib.ticker import PercentFormatter
 
 from fairopt.analyses.audit import Audit
 from fairopt.analyses.frontier import Frontier
-from fairopt.analyses.lottery import Lottery
+from fairopt.analyses.lotteries.lottery import Lottery
 from fairopt.analyses.path import AlphaPath
 from fairopt.analyses.policies import SideBySide
 from fairopt.analyses.price import Change, Price
@@ -278,22 +278,36 @@ def _policies(policies: SideBySide, ax: Any) -> None:
 
 def _against_merit(result: Result, shares: np.ndarray, title: str, ax: Any) -> None:
     """A share for each person, against their rank."""
-    groups, order = result.problem.main_groups, result.in_order(result.problem.competing)
-    handles = []
-    shown = _largest(result.problem, groups, title, ax, MOST_LINES)
+    _in_order(result.problem, result.in_order(result.problem.competing), shares, title, ax)
+    ax.set(xlabel="Rank on merit", ylim=(-0.04, 1.04))
+
+
+def _in_order(problem: Problem, order: np.ndarray, shares: np.ndarray, title: str, ax: Any) -> None:
+    groups, handles = problem.main_groups, []
+    shown = _largest(problem, groups, title, ax, MOST_LINES)
     for i, (group, name) in enumerate(shown.items()):
         ranks = np.flatnonzero(groups.codes[order] == group)
         ranks = ranks[:: len(ranks) // (2 * MOST_DOTS) + 1]
         style = {"color": COLOURS[i % 6], "markersize": 3.5, "label": name}
         handles += ax.plot(ranks + 1, shares[order[ranks]], "os^Dv"[i % 5], alpha=0.75, **style)
-    ax.set(xlabel="Rank on merit", ylim=(-0.04, 1.04))
     ax.yaxis.set_major_formatter(PercentFormatter(1))
     _legend(ax, handles)
 
 
 @_draw.register
 def _lottery(lottery: Lottery, ax: Any) -> None:
-    _against_merit(lottery.best, lottery.person_chances, "Chance of a place", ax)
+    problem, chances = lottery.problem, lottery.person_chances
+    if not problem.equal_claims:
+        return _against_merit(lottery.best, chances, "Chance of a place", ax)
+    order = problem.competing[
+        np.lexsort((lottery.urn.roll.place[problem.competing], chances[problem.competing]))
+    ]
+    _in_order(problem, order, chances, "Chance of a place", ax)
+    ax.set(
+        xlabel="Candidates, from the lowest chance to the highest",
+        ylim=(0, 1.08 * chances.max() or 1),
+    )
+    return None
 
 
 @_draw.register

@@ -18,22 +18,22 @@ from fairopt.analyses.audit import audit
 from fairopt.analyses.batch import POINT_SECONDS, spread
 from fairopt.analyses.frontier import frontier
 from fairopt.analyses.implied import implied_alpha
-from fairopt.analyses.lottery import Lottery
+from fairopt.analyses.lotteries.lottery import Lottery
 from fairopt.analyses.path import alpha_path
-from fairopt.analyses.price import price_of
+from fairopt.analyses.price import Price, price_of
 from fairopt.analyses.rounds import Kept, first_round, in_force
 from fairopt.analyses.stability import Stability
 from fairopt.display import words
 from fairopt.display.plots import HEADLINE_RATES, figure
 from fairopt.display.tables import columns_of, share
-from fairopt.errors import InputError
+from fairopt.errors import InputError, OutOfTime
 from fairopt.files.disk import check_output, replacing
 from fairopt.problem.problem import Problem
 from fairopt.problem.record import record
 from fairopt.problem.result import Result
 from fairopt.solving.memory import remembering
 from fairopt.solving.progress import ProgressOption
-from fairopt.solving.solve import optimum
+from fairopt.solving.solve import proven
 from fairopt.summary import cell, count, plain, spaced, visible
 
 
@@ -52,7 +52,7 @@ def report(
     """Write the report on `solve(problem)`, on a Result, or on the saved `keep`, to `path`.
 
     A `Stability` adds its section to the report on its list, and a `Lottery` has its own report.
-    It names people only with `names`. `time_limit` applies to each point of its charts.
+    It names people only with `names`. `time_limit` applies to each solve.
     """
     path, stability = Path(path), problem if isinstance(problem, Stability) else None
     subject = problem.result if isinstance(problem, Stability) else problem
@@ -63,7 +63,7 @@ def report(
         page, facts = "lottery.html", {"problem": given, "lottery": subject}
     else:
         shared = {"executor": executor, "progress": progress, "time_limit": time_limit}
-        page, facts = "report.html", _facts(in_force(subject, keep), shared)
+        page, facts = "report.html", _facts(in_force(subject, keep, time_limit), shared)
     file, today = _instance(given), datetime.date.today()
     title = title or "Selection report" + (f": {spaced(Path(file).stem)}" if file else "")
     facts |= {"title": title, "date": today, "file": file, "names": names, "stability": stability}
@@ -74,15 +74,18 @@ def report(
 
 
 def _facts(result: Result, shared: dict[str, Any]) -> dict[str, Any]:
-    problem = result.problem
+    problem, seconds = result.problem, shared["time_limit"]
     facts: dict[str, Any] = {"problem": problem, "result": result, "audit": audit(problem, result)}
     without = [problem.without(rule) for rule in problem.side_rules]
     facts["rules"] = words.rules(
-        result, spread(optimum, without, shared["executor"], shared["progress"])
+        result,
+        spread(
+            partial(proven, time_limit=seconds), without, shared["executor"], shared["progress"]
+        ),
     )
     if problem.parity:
-        price = facts["price"] = price_of(result)
-        facts["first"] = (first := first_round(result)) and price_of(first)
+        price = facts["price"] = _price(result, seconds)
+        facts["first"] = (first := first_round(result, seconds)) and _price(first, seconds)
         facts["frontier"] = frontier(problem, price.dearest.name, points=12, **shared)
     with suppress(InputError):  # without positive utilities there is no path, as the report says
         free = problem.without(*problem.parity_rules)
@@ -90,6 +93,13 @@ def _facts(result: Result, shared: dict[str, Any]) -> dict[str, Any]:
         if problem.parity and not free.side_rules:
             facts["implied"] = implied_alpha(problem)
     return facts
+
+
+def _price(result: Result, seconds: float | None) -> Price:
+    price = price_of(result, time_limit=seconds)
+    if "stopped" in (price.status, *price.by_rule.status):
+        raise OutOfTime("Stopped: the price of parity was not proven in time.")
+    return price
 
 
 def _reach(problem: Problem) -> float:

@@ -13,7 +13,7 @@ from fairopt.inputs.words import AS_NAMED, Words
 from fairopt.maths.rates import RATES
 from fairopt.summary import cell, flat, spaced, visible
 
-SHARES = *RATES, "gap", "ratio"
+SHARES = *RATES, "gap", "ratio", "chance", "lowest_chance", "mean_chance"
 
 
 class Column(NamedTuple):

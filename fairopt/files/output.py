@@ -31,31 +31,54 @@ def write_result(result: Result, path: Path, **more: Mask) -> None:
     """
     problem, roster = result.problem, result.problem.roster
     rows, every = _rows_shown(result), np.arange(len(roster.table))
+    people = _by_row(problem, rows, result.table)
+    differential = pd.Series(problem.objective.values(), roster.rows).reindex(every)
+    outcomes = {
+        "selected": _marked(problem, result.selection),
+        "rank": people["rank"],
+        "differential": differential.to_numpy()[rows],
+        **people.filter(["utility", "lottery", "waitlist", "chance", "code"]),
+        **{name: _marked(problem, selection) for name, selection in more.items()},
+    }
+    if result.status == "drawn" and problem.equal_claims:
+        del outcomes["rank"], outcomes["differential"], outcomes["utility"]
+    _write_beside_the_rows(result, rows, outcomes, path)
 
-    def marked(selection: Mask) -> Mask:
-        return marking(roster.source_row[roster.rows[selection]], len(rows))
 
+def write_people(problem: Problem, table: pd.DataFrame, path: Path) -> None:
+    """The user's own rows, then what a `table` with a row for everyone says of each."""
+    nobody = Result(problem, problem.selection(np.arange(0)), "given")
+    rows = _rows_shown(nobody)
+    _write_beside_the_rows(nobody, rows, dict(_by_row(problem, rows, table).items()), path)
+
+
+def _marked(problem: Problem, selection: Mask) -> Mask:
+    """The user's rows that hold these choices."""
+    roster = problem.roster
+    return marking(roster.source_row[roster.rows[selection]], len(roster.source))
+
+
+def _by_row(problem: Problem, rows: Ints, table: pd.DataFrame) -> pd.DataFrame:
+    """An ineligible repeat of an id has no outcome."""
+    roster = problem.roster
+    people = table.take(roster.owner[rows]).reset_index(drop=True)
+    if problem.offer is not None and not problem.offers:
+        return people
+    repeat = ~roster.eligibility.fit[rows]
+    for name, column in people.items():
+        nothing = False if column.dtype == bool else 0 if name == "chance" else None
+        people[name] = column.mask(repeat) if nothing is None else column.mask(repeat, nothing)
+    return people
+
+
+def _write_beside_the_rows(result: Result, rows: Ints, outcomes: dict, path: Path) -> None:
+    problem, roster = result.problem, result.problem.roster
     frame = _cells(problem) if path.suffix.lower() == ".xlsx" else roster.table.frame
     frame = frame.iloc[rows].reset_index(drop=True)
     if problem.offers:
-        _blank_the_offers(frame, problem, ~marked(result.selection))
+        _blank_the_offers(frame, problem, ~_marked(problem, result.selection))
     if not roster.table.has(problem.ids.name):
         frame.insert(0, problem.ids.name, roster.everyone[roster.owner[rows]])
-    people = result.table.take(roster.owner[rows]).reset_index(drop=True)
-    if problem.offers or problem.offer is None:  # an ineligible repeat of an id has no outcome
-        repeat = ~roster.eligibility.fit[rows]
-        people = people.assign(
-            lottery=people.lottery & ~repeat,
-            **{name: people[name].mask(repeat) for name in ("rank", "utility", "waitlist")},
-        )
-    differential = pd.Series(problem.objective.values(), roster.rows).reindex(every)
-    outcomes = {
-        "selected": marked(result.selection),
-        "rank": people["rank"],
-        "differential": differential.to_numpy()[rows],
-        **people[["utility", "lottery", "waitlist"]],
-        **{name: marked(selection) for name, selection in more.items()},
-    }
     if problem.eligible is not None:
         outcomes["ineligible"] = roster.eligibility.failed(rows).array
     for name, column in outcomes.items():

@@ -86,15 +86,22 @@ def welfare(utility: Floats, alpha: float) -> float:
         return sum_of(worths)
 
 
-def equivalent_utility(utility: Floats, alpha: float) -> float:
-    """The utility that, given to everyone, has the same welfare."""
+def equivalent_utility(utility: Floats, alpha: float, people: Floats | None = None) -> float:
+    """The utility that, given to everyone, has the same welfare. So many `people` have each."""
+
+    def mean(values: Floats) -> float:
+        return (
+            sum_of(values) / len(values)
+            if people is None
+            else sum_of(values * people) / sum_of(people)
+        )
+
     if alpha == 0:
-        return sum_of(utility) / len(utility)
+        return mean(utility)
     anchor = utility.max() if alpha < 1 else utility.min()
     if math.isinf(alpha) or anchor == 0:
         return float(anchor)
     t = 1 - alpha
     with np.errstate(divide="ignore"):
         logs = np.log(utility / anchor)
-    mean = sum_of(np.expm1(t * logs) if t else logs) / len(logs)
-    return float(anchor * np.exp(np.log1p(mean) / t if t else mean))
+    return float(anchor * np.exp(np.log1p(mean(np.expm1(t * logs))) / t if t else mean(logs)))

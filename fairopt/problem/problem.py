@@ -269,6 +269,12 @@ class Problem:
         return self.choices.selected(np.logical_or.reduce([self.selection(np.arange(0)), *taken]))
 
     @property
+    def equal_claims(self) -> bool:
+        """Whether welfare sees no difference between any two choices."""
+        benefit, base = self.utilities.benefit, self.utilities.base
+        return bool(np.ptp(benefit) == 0 and (self.alpha == 0 or np.ptp(base) == 0))
+
+    @property
     def places(self) -> Places:
         return next(rule for rule in self.rules if isinstance(rule, Places))
 

@@ -179,6 +179,10 @@ class Result(Summary):
         columns["differential"] = problem.objective.values(choices)
         return pd.DataFrame(columns | {"selected": selected}, problem.ids[people])
 
+    def waiting(self, order: Ints) -> Ints:
+        """The waiting list, from everyone who competes in order of merit."""
+        return order[~self.mask[order]]
+
     @cached_property
     def table(self) -> pd.DataFrame:
         """A row a person, in the order of the table. The excluded and ineligible have no rank."""
@@ -197,7 +201,7 @@ class Result(Summary):
             rank=numbered(order),
             utility=self.utility,
             lottery=problem.mask(self.tied),
-            waitlist=numbered(order[~self.mask[order]]),
+            waitlist=numbered(self.waiting(order)),
         )
         if problem.eligible is None:
             return table
@@ -256,24 +260,39 @@ class Result(Summary):
                 "There may be more ties" if len(self.tied) else "No tie was found, but there may be"
             )
             yield f"{found}: not every equally good list could be searched for."
+        if self.problem.equal_claims and len(self.tied):
+            yield (
+                "Everyone has an equal claim, but a single list does not give them fair chances. "
+                "Use fairopt lottery for that."
+            )
         yield from self.notes
 
     def parts(self) -> Iterator[Part]:
         yield self.headline()
-        yield f"Gain {cell(self.gain)}; equivalent utility {cell(self.equivalent_utility)}."
+        if not self.problem.equal_claims:
+            yield f"Gain {cell(self.gain)}; equivalent utility {cell(self.equivalent_utility)}."
         yield from self.remarks()
+        yield from self.listed()
+        for groups in self.problem.groupings:
+            yield Titled(f"By {groups.title}", self._without_merit(self.tabulate(groups)))
+        if self.offers is not None:
+            yield Titled("By offer", self._without_merit(self.by_offer))
+        yield Titled("Rules", self.checks)
+
+    def listed(self) -> Iterator[Part]:
+        """The tables of people."""
         if len(people := self.people):
             listed = self.describe(self.in_order(people, 120)).drop(columns="selected")
-            yield Titled("Selected, in order of merit", listed.dropna(axis=1), len(people))
+            title = "Selected" + ", in order of merit" * (not self.problem.equal_claims)
+            yield Titled(title, self._without_merit(listed).dropna(axis=1), len(people))
         if len(self.tied):
-            yield Titled(
-                "Tied, and decided by lottery within the rules", self.ties.dropna(axis=1), shown=20
-            )
-        for groups in self.problem.groupings:
-            yield Titled(f"By {groups.title}", self.tabulate(groups))
-        if self.offers is not None:
-            yield Titled("By offer", self.by_offer)
-        yield Titled("Rules", self.checks)
+            ties = self._without_merit(self.ties).dropna(axis=1)
+            yield Titled("Tied, and decided by lottery within the rules", ties, shown=20)
+
+    def _without_merit(self, table: pd.DataFrame) -> pd.DataFrame:
+        """Where everyone has an equal claim, those columns say nothing."""
+        merit = ["benefit", "base", "differential", "harmed"] * self.problem.equal_claims
+        return table.drop(columns=merit, errors="ignore")
 
     def brief(self) -> dict[str, Any]:
         return self._list() | self.fields("gain", "welfare", "gap", "equivalent_utility")

@@ -97,7 +97,7 @@ class LimitRule(Rule):
                 ends[end][sums] = value
         return ends["min"], ends["max"]
 
-    def _values(self, pick: Pick, divisor: Tally | None) -> Floats:
+    def values(self, pick: Pick, divisor: Tally | None) -> Floats:
         """Each sum, mean or share; NaN for a mean or a share of nobody."""
         total = pick.totals(self.total)[0]
         if divisor is None:
@@ -108,9 +108,7 @@ class LimitRule(Rule):
 
     def reached(self, pick: Pick, bound: Bound) -> float:
         """The value nearest to breaking a bound; NaN if there is none."""
-        values = self._values(pick, bound.divisor)[
-            slice(None) if bound.sums is None else bound.sums
-        ]
+        values = self.values(pick, bound.divisor)[slice(None) if bound.sums is None else bound.sums]
         return bound.sign * float(np.fmax.reduce(bound.sign * values, initial=np.nan)) + 0.0
 
     def check(self, pick: Pick) -> Check:

@@ -1,5 +1,6 @@
 """From a Problem to a Result, or to the reason why there is none."""
 
+from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING, TypedDict
 
@@ -74,6 +75,14 @@ def optimum(
     if answer.status in ("interrupted", "unproven"):
         raise StoppedError("Stopped before the analysis was complete.")
     return _result(problem, answer, limits, gap, explain)
+
+
+def proven(problem: Problem, time_limit: float | None, gap: float = tuning.GAP) -> Result:
+    """The optimum on which an analysis rests. Without it in time, there is no analysis."""
+    with suppress(OutOfTime):
+        if (result := optimum(problem, time_limit, gap)).status == "optimal":
+            return result
+    raise OutOfTime(f"Stopped: a list that this needs was not proven within {time_limit:g} s.")
 
 
 def _result(problem: Problem, answer: Answer, limits: Limits, gap: float, explain: bool) -> Result:

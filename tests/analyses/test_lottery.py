@@ -1,20 +1,16 @@
-import copy
-import hashlib
+"""A lottery's chances, against programs over all the lists."""
+
 import itertools
-import json
 import math
-from dataclasses import replace
 
 import numpy as np
 import oracle
 import pandas as pd
 import pytest
-from scipy.optimize import linprog, minimize
-from support import INSTANCES, dp, people
+from scipy.optimize import brentq, linprog, minimize
+from support import dp, people
 
 import fairopt
-from fairopt.analyses.draws import fingerprint
-from fairopt.solving.chances.generation import Mixture
 
 
 def small(seed, alpha):
@@ -135,7 +131,7 @@ def test_many_who_share_chances_are_proven_with_far_fewer_lists():
     problem = fairopt.Problem(people(1500), select=375, alpha=1, group="group", parity=[dp(0.02)])
     found = fairopt.lottery(problem)
     assert found.status == "optimal"
-    assert len(found.mixture.lists) < found.chances.between(0, 1, "neither").sum() / 4
+    assert len(found.urn.weights) < found.chances.between(0, 1, "neither").sum() / 4
 
 
 def test_the_lowest_chance_on_a_panel_is_set_by_the_scarcest_quota():
@@ -162,104 +158,41 @@ def test_a_stopped_lottery_is_valid_and_its_gap_holds(alpha):
     assert fairopt.verify(problem, boast).status == "wrong"
 
 
-@pytest.fixture(scope="module")
-def saved():
-    frame = pd.DataFrame({"benefit": [9, 1, 2, 3, 3, 4], "id": list("abcdef")})
-    rule = {"where": {"id": ["b", "c"]}, "max": 1}
-    problem = fairopt.Problem(frame, base=0.5, alpha=1, select=3, constraints=[rule])
-    return problem, json.loads(json.dumps(fairopt.lottery(problem).draw("7 12").to_dict()))
+def test_the_tied_share_their_places_though_a_rule_tells_them_apart():
+    frame = pd.DataFrame({"benefit": [9] + [5] * 6 + [1], "cost": [1, 1, 2, 3, 4, 5, 9, 1]})
+    budget = {"sum": "cost", "max": 8}
+    found = fairopt.lottery(fairopt.Problem(frame, alpha=0, select=3, constraints=[budget]))
+    assert found.chances.tolist() == pytest.approx([1, *[0.4] * 5, 0, 0], abs=1e-4)
 
 
-def test_a_draw_follows_the_stated_method(saved):
-    def ticket(text):
-        return int(hashlib.sha256(text.encode()).hexdigest()[:16], 16) / 2**64
-
-    found = fairopt.lottery(saved[0])
-    urn = found.to_dict()
-    assert urn["alike"] == [["d", "e"]]
-    for seed in range(30):
-        number = np.searchsorted(np.cumsum([x["chance"] for x in urn["lists"]]), ticket(str(seed)))
-        swap = {"d": "e", "e": "d"} if ticket(f"{seed}:e") < ticket(f"{seed}:d") else {}
-        listed = urn["on_every_list"] + urn["lists"][number]["others"]
-        assert set(found.draw(seed).selected) == {swap.get(i, i) for i in listed}
+def test_a_household_of_one_and_an_ignored_base_are_no_difference():
+    frame = pd.DataFrame({"benefit": 1, "base": range(1, 21), "home": range(20)})
+    problem = fairopt.Problem(frame, alpha=0, select=5, constraints=[{"per": "home", "max": 1}])
+    assert fairopt.lottery(problem).chances.tolist() == pytest.approx([0.25] * 20, abs=1e-12)
 
 
-def test_a_lottery_and_its_draw_verify(saved):
-    problem, drawn = saved
-    assert fairopt.verify(problem, drawn["lottery"]).verdict == "Verified."
-    assert fairopt.verify(problem, drawn).verdict.startswith("Verified. It takes it as given")
+def test_a_giant_hides_nobody_s_chance():
+    frame = pd.DataFrame({"base": [1e-3, 100, 101, 102, 300], "benefit": 10})
+    found = fairopt.lottery(fairopt.Problem(frame, alpha=8, select=2))
+    # Equal benefits lift the three who share to one utility: 104⅓.
+    assert found.chances.tolist() == pytest.approx([1, 13 / 30, 10 / 30, 7 / 30, 0], abs=1e-3)
 
 
-@pytest.mark.parametrize(
-    ("forge", "fault"),
-    [
-        (lambda d: d.update(selected=["a", "b", "c"]), "The draw"),
-        (lambda d: d["lottery"].update(alike=[["b", "f"]]), "Those who are alike"),
-        (lambda d: d["lottery"]["lists"][0].update(chance=1.0), "The chances add up"),
-        (lambda d: d["lottery"]["lists"][0].update(others=["b", "c"]), "Every list"),
-        (lambda d: d["lottery"]["chances"].update(b=0.9), "Figures"),
-        (
-            lambda d: d["lottery"].update(lists=[d["lottery"]["lists"][0] | {"chance": 1.0}]),
-            "Optimal",
-        ),
-    ],
-)
-def test_forgeries_fail(saved, forge, fault):
-    problem, drawn = saved[0], copy.deepcopy(saved[1])
-    forge(drawn)
-    verification = fairopt.verify(problem, drawn)
-    assert not verification and fault in verification.verdict
+def test_leximin_without_rules_fills_to_one_level():
+    frame = people(300)
+    found = fairopt.lottery(fairopt.Problem(frame, alpha="inf", select=60))
+    level = brentq(lambda u: ((u - frame.base) / frame.benefit).clip(0, 1).sum() - 60, 0, 1e3)
+    expected = ((level - frame.base) / frame.benefit).clip(0, 1)
+    assert found.status == "optimal"
+    assert found.chances.tolist() == pytest.approx(expected.tolist(), abs=1e-6)
 
 
-def test_the_command_draws_only_from_a_lottery_of_its_instance(run, write):
-    talk = INSTANCES / "talk.yaml"
-    write(
-        "lottery.json", run("lottery", talk, "--json", "--plot", "a.png", "--out", "a.csv").stdout
+def test_uneven_grants_have_equal_chances_of_the_whole_budget():
+    cost = np.random.default_rng(3).lognormal(9, 0.6, 40).round()
+    keys = {"benefit": 1, "base": 0, "alpha": "inf", "select": {"min": 0}}
+    budget = {"sum": "cost", "max": 100_000}
+    found = fairopt.lottery(
+        fairopt.Problem(pd.DataFrame({"cost": cost}), constraints=budget, **keys)
     )
-    fresh = run("lottery", talk, "--draw", "5", "--json").stdout
-    assert run("lottery", talk, "--keep", "lottery.json", "--draw", "5", "--json").stdout == fresh
-    run("lottery", INSTANCES / "panel.yaml", "--keep", "lottery.json", "--draw", "5", code=2)
-    run("solve", talk, "--keep", write("draw.json", fresh), code=2)
-
-
-@pytest.mark.parametrize("alpha", [0, 4, "inf"])
-def test_one_very_poor_person_hides_no_hand_picked_lottery(alpha):
-    frame = pd.DataFrame({"base": [1, 9e3, 9.1e3, 9.2e3, 5e5, 9e5], "benefit": 500})
-    problem = fairopt.Problem(frame, select=3, alpha=alpha, seed=1)
-    found = fairopt.lottery(problem)
-    picked = [0, 4, 5] if alpha else np.flatnonzero(found.chances == 0)
-    forged = replace(found, mixture=Mixture([np.array(picked)], np.ones(1)))
-    assert fairopt.verify(problem, forged).status == "wrong"
-    assert fairopt.verify(problem, replace(forged, status="stopped", gap=9.0)).status == "unproven"
-
-
-def test_an_id_with_a_space_cannot_escape_the_shuffle():
-    problem = fairopt.Problem(pd.DataFrame({"benefit": [1] * 10}), select=2, alpha=0)
-    saved = fairopt.lottery(problem).to_dict() | {"on_every_list": [" 7", " 9"]}
-    saved["fingerprint"] = fingerprint(saved)
-    assert fairopt.verify(problem, saved).status == "wrong"
-
-
-@pytest.mark.parametrize("alpha", [0.5, "inf"])
-def test_small_chances_cannot_be_taken_away(alpha):
-    frame = pd.DataFrame({"half": [0, 1] * 120})
-    rule = {"per": "half", "max": 2}
-    problem = fairopt.Problem(frame, benefit=1, base=0, select=2, alpha=alpha, constraints=rule)
-    forged = replace(fairopt.lottery(problem), mixture=Mixture([np.array([0, 2])], np.ones(1)))
-    assert fairopt.verify(problem, forged).status == "wrong"
-
-
-def test_a_winner_cannot_give_way_to_a_like_id():
-    frame = pd.DataFrame({"id": ["1.1", "1.10"], "benefit": [2, 1]})
-    problem = fairopt.Problem(frame, select=1, alpha=0)
-    saved = fairopt.lottery(problem).draw(1).to_dict()
-    assert fairopt.verify(problem, saved | {"selected": ["1.10"]}).status == "wrong"
-
-
-def test_no_list_can_contradict_what_is_on_every_list():
-    frame = pd.DataFrame({"id": "a", "award": ["half", "full"], "benefit": [2, 1]})
-    problem = fairopt.Problem(frame, offer="award", select=1, alpha=0)
-    saved = fairopt.lottery(problem).to_dict()
-    saved["lists"][0]["others"], saved["on_every_list"] = saved["on_every_list"], {"a": "full"}
-    saved["fingerprint"] = fingerprint(saved)
-    assert fairopt.verify(problem, saved).failures == ["no id repeated: no"]
+    assert found.status == "optimal"
+    assert found.chances.tolist() == pytest.approx([100_000 / cost.sum()] * 40, abs=1e-4)

@@ -20,9 +20,6 @@ TIMED = {
     "price_of_parity": fairopt.price_of_parity,
     "side_by_side": lambda p, **k: fairopt.side_by_side({"a": p, "b": p.replace(alpha=0)}, **k),
     "alpha_path": lambda p, **k: fairopt.alpha_path(p, max_alpha=20, points=3, **k),
-}
-# These solve the instance itself with no limit, and limit only the solves that follow.
-PARTLY_TIMED = {
     "frontier": lambda p, **k: fairopt.frontier(p, points=2, **k),
     "stability": lambda p, **k: fairopt.stability(p, se="hours", draws=2, **k),
 }
@@ -36,8 +33,6 @@ def an_analysis_works_or_refuses_by_name(case):
     problem, folder = case.problem, case.folder
     analyses = {name: lambda f=f: f(problem, time_limit=SECONDS) for name, f in TIMED.items()}
     if case.proven:
-        timed = PARTLY_TIMED.items()
-        analyses |= {name: lambda f=f: f(problem, time_limit=SECONDS) for name, f in timed}
         analyses |= {name: lambda f=f: f(problem) for name, f in UNTIMED.items()}
         analyses["export"] = lambda: export(problem, folder / "model.lp")
     drawn = case.random.permutation(list(analyses))[:3].tolist()
@@ -68,19 +63,15 @@ def _never_start_highs(case, analyses):
 
 
 def time_limits_hold(case):
-    analyses = TIMED | {"lottery": fairopt.lottery}
+    def report(problem, **keys):
+        return fairopt.report(problem, case.folder / "report.html", **keys)
+
+    analyses = TIMED | {"lottery": fairopt.lottery, "report": report}
     if case.proven:
         saved = case.answer.to_dict()
         analyses["verify"] = lambda p, **k: fairopt.verify(p, saved, **k)
         analyses["refill"] = lambda p, **k: fairopt.refill(p, saved, saved["selected"][:1], **k)
     _never_start_highs(case, analyses)
-
-
-def time_limits_cover_the_first_solve(case):
-    def report(problem, **keys):
-        return fairopt.report(problem, case.folder / "report.html", **keys)
-
-    _never_start_highs(case, PARTLY_TIMED | {"report": report})
 
 
 def reasons_are_true_and_agree(case):

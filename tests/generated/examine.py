@@ -31,23 +31,17 @@ IN_TURN = (
     analyses.reasons_are_true_and_agree,
     analyses.an_analysis_works_or_refuses_by_name,
     analyses.time_limits_hold,
+    lotteries.the_lottery_is_the_best,
     lotteries.an_honest_lottery_verifies,
     lotteries.a_chosen_lottery_never_verifies,
 )
-# Expected failures, with what each waits for. Move a check to IN_TURN once it passes.
-WAITING = {
-    analyses.time_limits_cover_the_first_solve: "a time limit that holds in every command",
-    lotteries.a_leximin_lottery_is_found: "lotteries that do not rest on column generation",
-    lotteries.equally_good_lists_share_a_lottery: "the most even of equally good lotteries",
-}
-
 
 # What a run must reach, besides every key and every part of the solver.
 MUST_SEE = (
     *("greedy", "ties", "remedy", "remedy for a label", "refill", "lottery"),
     *("forged list", "forged lottery", "reason merit", "reason rule", "reason lottery"),
-    *("reason ineligible", *analyses.TIMED, *analyses.PARTLY_TIMED, *analyses.UNTIMED),
-    *("export", "implied_alpha", "report", "arrays"),
+    *("reason ineligible", *analyses.TIMED, *analyses.UNTIMED),
+    *("export", "implied_alpha", "report", "arrays", "best lottery", "lottery at alpha 0"),
 )
 
 

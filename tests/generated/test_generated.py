@@ -2,9 +2,7 @@
 
 from collections import Counter
 
-import pytest
-
-from generated.examine import WAITING, examine, examine_all, keys_in_the_schema, never_reached
+from generated.examine import examine, examine_all, keys_in_the_schema, never_reached
 from generated.instances import FAMILIES
 from generated.lists import the_list_is_the_best
 
@@ -29,16 +27,3 @@ def test_more_lists_that_must_be_exact():
 
 def test_the_keys_of_rules_are_among_those_to_draw():
     assert {"sheet", "select", "parity.against", "constraints.within"} <= keys_in_the_schema()
-
-
-@pytest.mark.parametrize(
-    "check",
-    [
-        pytest.param(c, marks=pytest.mark.xfail(reason=f"it waits for {what}", strict=True))
-        for c, what in WAITING.items()
-    ],
-    ids=lambda check: check.__name__,
-)
-def test_checks_that_wait(check):
-    for seed in range(FAMILIES.index("knapsack"), QUICK, len(FAMILIES)):
-        assert not examine(seed, [check]).failures

@@ -1,1 +1,1 @@
-"""The best lottery over selections, by column generation with the solver as its pricing step."""
+"""The best lottery over lists: chances first, then balanced lists near them. See search.py."""

@@ -1,194 +1,151 @@
-"""The best lottery at 0 < α < inf.
+"""The best chances at 0 < α < inf, and a bound on every lottery.
 
-Welfare is concave in the expected utilities, so it lies below its tangent at any utilities û. The
-pricing step finds the list that is best on that tangent, which bounds every lottery. The list then
-joins the mixture, and Newton's method weighs the lists anew.
+Welfare is concave in the fills, so it lies below its tangent at any fills. The list that is best on
+that tangent therefore bounds every lottery. The tangent is taken where the region's prices put it.
+
+Those who dwarf the rest are settled first, and then held while the rest are decided at their scale.
 """
 
 import math
-from collections.abc import Callable
-from itertools import count
 from typing import NamedTuple
 
 import numpy as np
 
 from fairopt import tuning
-from fairopt.maths.numbers import Floats, Ints
-from fairopt.maths.simplex import best_mix
+from fairopt.maths.numbers import Floats, Mask
 from fairopt.maths.welfare import log_differential
-from fairopt.problem.problem import Problem
-from fairopt.solving.chances.generation import ColumnGeneration, Mixture
-from fairopt.solving.chances.kinds import Kinds
-from fairopt.solving.chances.smoothing import Smoothing
-from fairopt.solving.monitor import Limits
+from fairopt.solving.chances.claims import Claims
+from fairopt.solving.chances.mixture import NO_WEIGHT
+from fairopt.solving.chances.pricing import Pricing, log_size, log_sum, ratio
+from fairopt.solving.chances.regions import Hull, Region
+from fairopt.solving.chances.segments import UNIT_GAIN, Segments
 
-NEXT_TO_NOTHING = 40  # a utility of zero has the tangent of one that is worth e^-40 of a benefit
+LOG_AIM = math.log(tuning.GAP / 2)  # for the chances; the other half of the gap is for the lists
 
 
 class Bound(NamedTuple):
-    """No lottery has more welfare than e^`log_excess` above that of the expected `benefits`."""
+    """No lottery has more welfare than that of some `fills`, plus Σ factor · e^log."""
 
-    benefits: Floats
-    log_excess: float
+    fills: Floats
+    factors: Floats
+    logs: Floats
 
 
-class ConcaveSearch(ColumnGeneration):
-    """Only the `varying` kinds fare differently between lists; `columns` has their benefits."""
+class Concave:
+    def __init__(self, claims: Claims, start: Floats) -> None:
+        self.claims, self._start, self._counts = claims, start, ~claims.indifferent
+        self._bound = Bound(start, np.ones(1), np.array([math.inf]))
+        self.settled = 0
 
-    def __init__(
-        self, problem: Problem, kinds: Kinds, first: Ints, limits: Limits, show: Callable | None
-    ) -> None:
-        super().__init__(problem, kinds, first, limits, show)
-        self.alpha, self.benefits = problem.alpha, kinds.benefits(first)
-        self.varying: Ints = np.arange(0)
-        self.columns = np.zeros((1, 0))
-        self.bound: Bound | None = None
-        self.smoothing = Smoothing(problem, kinds)
-        self._log_scale = math.inf  # of the modest gain, in which giants do not hide the rest
-
-    def _search(self) -> bool:
-        stalls, left = 0, math.inf  # what is left to prove, as a share of a modest gain
-        for turn in count(1):
-            smooth = (
-                turn % tuning.SMOOTHING_EVERY == 0 and len(self.varying) > tuning.SMOOTHING_FROM
-            )
-            if (
-                smooth
-                and (target := self.smoothing.benefits(self.mixture, self.benefits)) is not None
-            ):
-                _, log_excess = self._bound_at(
-                    target, min(left, max(self.smoothing.excess, tuning.GAP)) / 5
-                )
-                self.smoothing.excess = self._share(log_excess)
-            chosen, _ = self._bound_at(self.benefits, left / 5)
-            if (left := self._measure()) <= tuning.GAP:
-                return True
-            self.tick()
-            known = any(np.array_equal(chosen, other) for other in self.mixture.lists)
-            stalls = stalls + 1 if known else 0
-            if stalls > tuning.MOST_STALLS:
+    def maximize(self, region: Region, pricing: Pricing | None) -> bool:
+        """Leave the region at its optimum. Says whether no list would add to it."""
+        pools, proven, scales = region.claims, True, 0
+        open = first = pools.totals(self._counts) > 0
+        totals, tangent = pools.totals(self._start), self._start
+        while open.any():
+            segments = Segments(region, open, totals * first, totals)
+            log_prices, fills, done = self._one_scale(segments, open, open is first, pricing)
+            region.keep_prices()
+            totals, tangent = region.totals, np.where(open[pools.pool], fills, tangent)
+            dear = open & (log_prices > segments.log_unit + math.log(tuning.DWARF))
+            open, proven, scales = open & ~dear, proven and done, scales + 1
+            if not dear.any() or not (open & (totals < pools.sizes - tuning.NO_CHANCE)).any():
                 break
-            if not known:
-                self._add(chosen)
-            self._reweigh(towards_last=not known)
-        return self.gap <= tuning.GAP
+        if pricing:
+            self._bound_across_scales(pools.shared_out(totals), tangent, pricing)
+        return proven or scales == 1 and self._is_bounded(pools.shared_out(totals))
 
-    def _log_slopes(self, benefits: Floats, kinds: Ints | slice = slice(None)) -> Floats:
-        """Of each person's worth, at their base plus these benefits."""
-        with np.errstate(divide="ignore"):
-            logs = np.log(np.maximum(self.kinds.base[kinds] + benefits, 0))
-            if self.alpha < 1:
-                least = np.log(abs(self.kinds.benefit).max() or 1) - NEXT_TO_NOTHING / (
-                    1 - self.alpha
-                )
-                logs = np.where(logs > -np.inf, logs, least)
-        return -self.alpha * logs
+    def _bound_across_scales(self, fills: Floats, tangent: Floats, pricing: Pricing) -> None:
+        """A giant whom no list can take sets a first scale at which the whole gain is rounding."""
+        tangent = np.where(fills > tuning.NO_CHANCE, tangent, 0)
+        if self.gap(fills) > tuning.GAP / 2:
+            log_weights = np.where(self._counts, -self.claims.level_at(tangent), -np.inf)
+            priced = pricing(log_weights, tangent, self._log_scale(fills) + LOG_AIM - 1)
+            self._note(Bound(tangent, *priced.excess))
 
-    def _bound_at(self, benefits: Floats, gap: float) -> tuple[Ints, float]:
-        """Bound all lotteries by the tangent at some benefits; gives its best list and excess."""
-        log_slopes = self._log_slopes(benefits)
-        chosen, log_slack = self.price(log_slopes, gap)
-        self.smoothing.note(chosen)
-        change = self.kinds.sizes * (self.kinds.benefits(chosen) - benefits)
-        log_excess = _log_sum(np.append(change, 1), np.append(log_slopes, log_slack))
-        bound = Bound(benefits.copy(), log_excess)
-        if self.bound is None or self._log_gap(bound) < self._log_gap(self.bound):
-            self.bound = bound
-        return chosen, log_excess
-
-    def _rises(self, low: Floats, high: Floats) -> tuple[Floats, Floats]:
-        """What each kind gains between two benefits, as a factor and a logarithm."""
-        start = np.maximum(self.kinds.base + np.minimum(low, high), 0)
-        return self.kinds.sizes * np.sign(high - low), log_differential(
-            abs(high - low), start, self.alpha
-        )
-
-    def _log_gap(self, bound: Bound) -> float:
-        factors, logs = self._rises(self.benefits, bound.benefits)
-        return _log_sum(np.append(factors, 1), np.append(logs, bound.log_excess))
-
-    def _measure(self) -> float:
-        """Update `gap`, and give it as a share of a gain in which giants do not hide the rest."""
-        assert self.bound
-        log_gap, (factors, logs) = (
-            self._log_gap(self.bound),
-            self._rises(0 * self.benefits, self.benefits),
-        )
-        log_gain = max(_log_sum(factors, logs), _log_sum(-factors, logs))
-        marginal = self._log_slopes(self.benefits) + np.log(
-            np.ptp(self.kinds.reach, axis=0) + 1e-300
-        )
-        cap = (
-            marginal[self.varying].max()
-            if len(self.varying)
-            else marginal[factors != 0].min(initial=np.inf)
-        )
-        modest = _log_sum(abs(factors), np.minimum(logs, cap + math.log(tuning.GIANT)))
-        self._log_scale = min(modest, log_gain)
-        self.gap = _ratio(log_gap, log_gain)
-        return self._share(log_gap)
-
-    def _share(self, log_amount: float) -> float:
-        return _ratio(log_amount, self._log_scale)
-
-    def _add(self, chosen: Ints) -> None:
-        column, (lists, weights) = self.kinds.benefits(chosen), self.mixture
-        differs = column != self.benefits
-        differs[self.varying] = False
-        new, used = np.flatnonzero(differs), weights > 0
-        self.varying = np.concatenate([self.varying, new])
-        before = np.broadcast_to(self.benefits[new], (used.sum(), len(new)))
-        self.columns = np.block([[self.columns[used], before], [column[self.varying]]])
-        lists, weights = self.mixture.without_unused()
-        self.mixture = Mixture([*lists, chosen], np.append(weights, 0))
-
-    def _reweigh(self, towards_last: bool) -> None:
-        if not len(self.varying):
-            return
-        if towards_last:  # Newton's steps are too short where a utility starts near zero
-            self._move_towards(1.0 * (np.arange(len(self.columns)) == len(self.columns) - 1))
-        for _ in range(tuning.NEWTON_STEPS):
-            benefits = self.benefits[self.varying]
-            log_slopes = self._log_slopes(benefits, self.varying)
-            offsets, utility = self.columns - benefits, self.kinds.base[self.varying] + benefits
-            live = (utility > 0) & offsets.any(axis=0)
-            slopes = np.exp(
-                np.where(live, log_slopes - log_slopes[live].max(initial=-1e300), -np.inf)
+    def _one_scale(
+        self, segments: Segments, open: Mask, first: bool, pricing: Pricing | None
+    ) -> tuple[Floats, Floats, bool]:
+        """The log of each pool's price, the fills that those call for, and whether it is proven."""
+        region, pools, log_left = segments.region, segments.region.claims, math.inf
+        log_slack = segments.log_unit if isinstance(region, Hull) else -math.inf
+        free = open[pools.pool]
+        while True:
+            log_prices = segments.optimize(log_slack)
+            region.note_prices()
+            theirs, held = log_prices[pools.pool], (region.totals / pools.sizes)[pools.pool]
+            fills = np.where(free, self.claims.fills_at(-theirs), held)
+            log_unit, surplus = segments.log_unit, pools.totals(fills) - region.totals
+            if region.covers_every_list:
+                blur = log_unit + math.log(tuning.BLUR)
+                if first:
+                    self._note(Bound(fills, np.append(-surplus, 1), np.append(log_prices, blur)))
+                return log_prices, fills, True
+            if pricing is None:
+                return log_prices, fills, False
+            # A lower weight bounds welfare too, for those who are full.
+            enough = np.maximum(theirs, log_unit) + math.log(tuning.GIANT)
+            slopes = np.minimum(-self.claims.level_at(fills), np.where(fills < 1, np.inf, enough))
+            log_weights = np.where(self._counts, np.where(free, slopes, theirs), -np.inf)
+            log_aim = LOG_AIM + (
+                self._log_scale(fills) if first else log_unit + math.log(tuning.GIANT)
             )
-            slopes *= self.kinds.sizes[self.varying]
-            slope = offsets @ slopes
-            offsets *= np.sqrt(self.alpha * slopes / np.where(live, utility, 1))
-            self._move_towards(best_mix(self.mixture.weights, slope, offsets @ offsets.T))
+            charges = region.charges(log_unit - math.log(UNIT_GAIN))
+            for log_loose in sorted({max(log_left - 2, log_aim - 1), log_aim - 1}, reverse=True):
+                priced = pricing(log_weights, fills, log_loose, charges)
+                if first:
+                    self._note(Bound(fills, *priced.excess))
+                done = (log_left := priced.log_excess(surplus, log_prices)) <= log_aim
+                lists = pricing.nearest_first(
+                    priced, region.nearby, log_weights, fills, log_loose, charges
+                )
+                better = (x for x in lists if x.log_lead(surplus, log_prices) > log_aim - 1)
+                if (grown := not done and any(region.add(x.chosen) for x in better)) or done:
+                    break
+            if not grown and log_slack == -math.inf:
+                return log_prices, fills, done
+            log_slack = min(log_slack, log_left) if grown else -math.inf
 
-    def _move_towards(self, target: Floats) -> None:
-        """As far as welfare rises."""
-        (lists, weights), start = self.mixture, self.benefits[self.varying]
-        way = (target - weights) @ self.columns
+    def _note(self, bound: Bound) -> None:
+        """Keep the lower of two."""
+        (fills, factors, logs), known = bound, self._bound
+        less = Bound(fills, np.append(factors, -known.factors), np.append(logs, known.logs))
+        if known.logs[-1] == math.inf or self._log_gap(known.fills, less) == -math.inf:
+            self._bound = bound
 
-        def rising(share: float) -> bool:
-            slopes = self._log_slopes(start + share * way, self.varying)
-            return _log_sum(self.kinds.sizes[self.varying] * way, slopes) > -math.inf
+    def _rises(self, start: Floats, end: Floats) -> tuple[Floats, Floats]:
+        """What each person gains between two fills, as a sign and a logarithm."""
+        claims, counts = self.claims, self._counts
+        lower = (claims.low + claims.span * np.minimum(start, end).clip(0))[counts]
+        rise = (claims.span * (end - start))[counts]
+        return np.sign(rise), log_differential(abs(rise), lower, claims.alpha)
 
-        low, high = 0.0, 1.0
-        if rising(high):
-            low = high
-        while high - low > 0.01 * low and high > 1e-15:
-            middle = (low + high) / 2 if low else high / 8
-            low, high = (middle, high) if rising(middle) else (low, middle)
-        weights = target if low == 1 else weights + (low or high) * (target - weights)
-        self.benefits[self.varying], self.mixture = weights @ self.columns, Mixture(lists, weights)
+    def _log_gap(self, fills: Floats, bound: Bound) -> float:
+        signs, logs = self._rises(fills, bound.fills)
+        return log_sum(np.append(signs, bound.factors), np.append(logs, bound.logs))
 
+    def _log_scale(self, fills: Floats) -> float:
+        """That of the gain, or of a modest gain in which giants do not hide the rest."""
+        signs, logs = self._rises(self.claims.unserved, fills)
+        slopes, fills = -self.claims.level_at(fills)[self._counts], fills[self._counts]
+        sharing = (fills > tuning.NO_CHANCE) & (fills < 1 - tuning.NO_CHANCE)
+        cap = slopes[sharing].max() if sharing.any() else slopes[signs != 0].min(initial=np.inf)
+        modest = log_sum(abs(signs), np.minimum(logs, cap + math.log(tuning.GIANT)))
+        return min(modest, log_size(signs, logs))
 
-def _log_sum(factors: Floats, logs: Floats) -> float:
-    """log Σ factor · e^log; minus infinity unless the sum is positive."""
-    factors, logs = factors[factors != 0], logs[factors != 0]
-    if math.isinf(top := logs.max(initial=-math.inf)):
-        return top
-    total = factors @ np.exp(logs - top)
-    return math.log(total) + top if total > 0 else -math.inf
+    def _is_bounded(self, fills: Floats) -> bool:
+        return self._log_gap(fills, self._bound) <= self._log_scale(fills) + LOG_AIM
 
+    def is_optimal(self, fills: Floats, best: Floats) -> bool:
+        """Whether a lottery's fills are as good as the `best`, which `maximize` found."""
+        apart = abs(fills - best)
+        log_loss = log_sum(*self._rises(fills, np.where(apart > NO_WEIGHT, best, fills)))
+        return bool(
+            apart[self._counts].max() <= tuning.NEAR_CHANCE
+            and log_loss <= self._log_scale(fills) + math.log(tuning.GAP)
+            and self.gap(fills) <= tuning.GAP
+        )
 
-def _ratio(log_above: float, log_below: float) -> float:
-    if log_above == -math.inf:
-        return 0.0
-    return math.exp(log_above - log_below) if log_above - log_below < 700 else math.inf
+    def gap(self, fills: Floats) -> float:
+        log_gain = log_size(*self._rises(self.claims.unserved, fills))
+        return ratio(self._log_gap(fills, self._bound), log_gain)

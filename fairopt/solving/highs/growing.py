@@ -1,68 +1,89 @@
-"""A linear program that gains columns, and that HiGHS solves again from its last basis.
+"""A linear program that grows and changes, and that HiGHS solves again from its last basis.
 
-It mixes lists that the Pyomo model gave. Stating it anew for each would lose the basis.
+It gives chances, and never a list. Stating it anew for each step would lose the basis.
 """
 
 from typing import Any, NamedTuple
 
 import highspy
 import numpy as np
+from scipy import sparse
 
-from fairopt.errors import StoppedError
 from fairopt.maths.numbers import Floats, Ints
-from fairopt.solving.monitor import Stop
+from fairopt.solving.monitor import Limits, Stop
 
 OPTIONS: dict[str, Any] = {
     "output_flag": False,
     "threads": 1,
     "presolve": "off",
-    "simplex_strategy": 4,  # primal, since a new column leaves the basis feasible
+    "simplex_strategy": 0,  # primal after a new column, and dual after new bounds
     "primal_feasibility_tolerance": 1e-9,
-    "dual_feasibility_tolerance": 1e-8,
+    "dual_feasibility_tolerance": 1e-9,
+    "small_matrix_value": 1e-12,
 }
+LENIENT = {"primal_feasibility_tolerance": 1e-7, "dual_feasibility_tolerance": 1e-7}
+
+
+class NoOptimum(Exception):
+    """HiGHS found none. Every such program has one, unless it is asked for what may not exist."""
 
 
 class Vertex(NamedTuple):
-    weights: Floats
-    duals: Floats  # of the rows, 0 or more
-    losses: Floats  # the columns' reduced costs, 0 or more
+    values: Floats
+    duals: Floats  # what one unit more of each row would gain
 
 
-class LevelProgram:
-    """Maximize `worth` · level, with Σ weight = 1 and Σ weight · column − rate · level ≥ least."""
+class GrowingProgram:
+    """Maximize gain · x, with bounds on x and on the rows of a matrix."""
 
-    def __init__(self, least: Floats, rate: Floats, worth: float) -> None:
-        self._highs: Any = highspy.Highs()
-        for name, value in OPTIONS.items():
+    def __init__(self, limits: Limits) -> None:
+        self._limits, self._highs = limits, highspy.Highs()
+        self._set(OPTIONS)
+
+    def _set(self, options: dict[str, Any]) -> None:
+        for name, value in options.items():
             self._highs.setOptionValue(name, value)
-        self._rows, none = len(least), np.zeros(0, np.int32)
-        upper = np.append(np.full(self._rows, np.inf), 1)
-        self._highs.addRows(self._rows + 1, np.append(least, 1), upper, 0, none, none, np.zeros(0))
-        self._highs.addCol(-worth, -np.inf, np.inf, self._rows, np.arange(self._rows), -rate)
 
-    def add(self, column: Floats) -> None:
-        rows = np.flatnonzero(column := np.append(column, 1))
-        self._highs.addCol(0, 0, np.inf, len(rows), rows, column[rows])
+    def add_rows(self, lower: Floats, upper: Floats) -> Ints:
+        """Rows in which no column has an entry yet. Gives their numbers."""
+        first, none = self._highs.getNumRow(), np.zeros(0, np.int32)
+        starts = np.zeros(len(lower), np.int32)
+        self._highs.addRows(len(lower), lower, upper, 0, starts, none, np.zeros(0))
+        return first + np.arange(len(lower))
 
-    def drop(self, columns: Ints) -> None:
-        self._highs.deleteCols(len(columns), np.sort(columns) + 1)
+    def add_columns(self, matrix: Any, upper: Any, rows: Ints | None = None) -> Ints:
+        """Columns from 0 to `upper`, with no gain. The matrix has the given rows, or the first."""
+        matrix, first = sparse.csc_array(matrix), self._highs.getNumCol()
+        zeros = np.zeros(matrix.shape[1])
+        row = matrix.indices if rows is None else rows[matrix.indices]
+        entries = matrix.nnz, matrix.indptr[:-1], row, matrix.data
+        self._highs.addCols(len(zeros), zeros, zeros, zeros + upper, *entries)
+        return first + np.arange(len(zeros))
 
-    def hold(self, rows: Ints, least: Floats) -> None:
-        """Free some rows of the level, and give them new bounds."""
-        for row, bound in zip(rows.tolist(), least.tolist()):
-            self._highs.changeCoeff(row, 0, 0)
-            self._highs.changeRowBounds(row, bound, np.inf)
+    def set_gains(self, columns: Ints, gains: Any) -> None:
+        self._highs.changeColsCost(len(columns), columns, np.zeros(len(columns)) - gains)
 
-    def solve(self, seconds: float) -> Vertex:
+    def set_bounds(self, columns: Ints, lower: Any, upper: Any) -> None:
+        zeros = np.zeros(len(columns))
+        self._highs.changeColsBounds(len(columns), columns, zeros + lower, zeros + upper)
+
+    def solve(self) -> Vertex:
+        if not self._run():  # rounding builds up in a basis, so start afresh
+            self._highs.clearSolver()
+            self._set(LENIENT)
+            if not self._run():
+                raise NoOptimum
+        solution = self._highs.getSolution()
+        return Vertex(np.array(solution.col_value), -np.array(solution.row_dual))
+
+    def _run(self) -> bool:
         highs = self._highs
+        if not (seconds := self._limits.seconds_left):
+            raise Stop("time_limit")
         highs.setOptionValue("time_limit", highs.getRunTime() + seconds)
         highs.resetThreadScheduler(False)
         highs.run()
         highs.resetThreadScheduler(False)
         if (status := highs.getModelStatus().name) == "kTimeLimit":
             raise Stop("time_limit")
-        if status != "kOptimal":
-            raise StoppedError(f"HiGHS could not weigh the lists: {status}.")
-        solution = highs.getSolution()
-        values, duals = np.array(solution.col_value), np.array(solution.row_dual)
-        return Vertex(values[1:].clip(0), duals[:-1].clip(0), np.array(solution.col_dual)[1:])
+        return status == "kOptimal"

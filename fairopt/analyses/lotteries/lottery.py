@@ -1,6 +1,7 @@
 """A lottery over whole lists that gives the most welfare in expected utility."""
 
 import math
+import os
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,53 +10,44 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fairopt.analyses.draws import Draw, draw, fingerprint
+from fairopt.analyses.lotteries import writing
+from fairopt.analyses.lotteries.draw import Draw, draw
+from fairopt.analyses.lotteries.urn import Urn
 from fairopt.inputs.labels import Labels
 from fairopt.maths import welfare
 from fairopt.maths.choices import Choices, Utilities
-from fairopt.maths.numbers import Floats, Ints
+from fairopt.maths.numbers import Floats, sums_by
 from fairopt.maths.objective import welfare_objective
 from fairopt.problem.problem import Problem
+from fairopt.problem.quota_table import quota_table
 from fairopt.problem.record import record
 from fairopt.problem.result import Result, Status, proof
-from fairopt.rules.custom import CustomRule
-from fairopt.solving.chances.concave import ConcaveSearch
-from fairopt.solving.chances.generation import Mixture
-from fairopt.solving.chances.kinds import Kinds
-from fairopt.solving.chances.levels import LeximinSearch
-from fairopt.solving.monitor import Limits
-from fairopt.solving.progress import ProgressOption, status_line
-from fairopt.solving.solve import solve
-from fairopt.summary import Part, Summary, Titled, cell, count, percent
-
-SURE = 1e-12  # a chance this near to 0 or 1 is only a sum's rounding
+from fairopt.rules.tally import Pick
+from fairopt.summary import Part, Summary, Titled, cell, percent, plain
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Lottery(Summary):
-    """Lists that each meet every rule, with the chance that each is drawn.
+    """Everyone's chance, and an urn whose every draw meets every rule.
 
     `best` is the best single list. `gap` bounds what the gain in expected utility may lack.
+    `most_even` says whether it is proven that no equally good lottery has more even chances.
     """
 
     problem: Problem
-    mixture: Mixture
-    kinds: Kinds
+    urn: Urn
     status: Status
     gap: float
     best: Result
+    most_even: bool
 
-    @cached_property
+    @property
     def choice_chances(self) -> Floats:
-        lists, weights = self.mixture
-        chances = np.zeros(len(self.problem.choices))
-        for chosen, weight in zip(lists, weights):
-            chances[chosen] += weight
-        return _snapped(self.kinds.shuffled(chances))
+        return self.urn.choice_chances
 
-    @cached_property
+    @property
     def person_chances(self) -> Floats:
-        return _snapped(np.bincount(self.problem.choices.person, self.choice_chances))
+        return self.urn.person_chances
 
     @property
     def chances(self) -> pd.Series:
@@ -106,7 +98,9 @@ class Lottery(Summary):
     @property
     def share_gained(self) -> float:
         """The welfare of expected utilities above that of the best list, over that list's gain."""
-        listed = np.bincount(self.problem.choices.person, self.best.selection * self.kinds.benefit)
+        listed = np.bincount(
+            self.problem.choices.person, self.best.selection * self.problem.utilities.benefit
+        )
         return self._as_share(lambda log_unit: self.gain_from(listed, log_unit))
 
     @property
@@ -118,22 +112,51 @@ class Lottery(Summary):
 
     @cached_property
     def equivalent_utility_of_a_draw(self) -> float:
-        """On average."""
-        problem, (lists, weights) = self.problem, self.mixture
-        utilities = (problem.utilities.under(problem.selection(chosen)) for chosen in lists)
-        return float(weights @ [welfare.equivalent_utility(u, problem.alpha) for u in utilities])
+        """That of a draw's average welfare. At α = inf, the lowest utility that any draw gives."""
+        utility = np.append(self.base, self.problem.utilities.after)
+        chance = np.append(1 - self.person_chances, self.choice_chances)
+        return welfare.equivalent_utility(
+            utility[chance > 0], self.problem.alpha, chance[chance > 0]
+        )
 
     @cached_property
     def table(self) -> pd.DataFrame:
-        """A row a person: `chance` and `expected_utility`, with the rank and the best list."""
-        listed = self.best.table
-        expected = pd.Series(self.base + self.benefits, self.problem.ids)
+        """A row a person: `chance`, `code`, and whether the `lottery` decides their outcome."""
+        listed, ids = self.best.table, self.problem.ids
         table = listed.filter(["benefit", "base", "rank"]).assign(
-            chance=self.chances, expected_utility=expected, on_best_list=listed.selected
+            chance=self.chances,
+            expected_utility=pd.Series(self.base + self.benefits, ids),
+            on_best_list=listed.selected,
+            lottery=pd.Series(self.urn.by_lot, ids).reindex(listed.index, fill_value=False),
+            **self.urn.roll.column,
         )
         if (offers := self.offer_chances) is None:
             return table
         return table.join(offers.unstack(fill_value=0).add_prefix("chance of "))
+
+    @property
+    def shown(self) -> pd.DataFrame:
+        """The `table`, without merit and utility where everyone has an equal claim."""
+        merit = ["benefit", "base", "rank", "expected_utility", "on_best_list"]
+        return self.table.drop(columns=merit if self.problem.equal_claims else [])
+
+    @property
+    def in_order(self) -> pd.DataFrame:
+        """The same by merit, or from the lowest chance."""
+        return self.shown.sort_values(
+            "chance" if self.problem.equal_claims else "rank", kind="stable"
+        )
+
+    @property
+    def lowest_chance(self) -> float:
+        """Among the eligible who are not excluded."""
+        return float(self.person_chances[self.problem.competing].min(initial=1))
+
+    @property
+    def quotas(self) -> pd.DataFrame:
+        """A row for each bound of a limit, with what is `expected`."""
+        average = Pick(np.arange(len(self.choice_chances)), self.choice_chances)
+        return quota_table(self.problem, average, "expected")
 
     @cached_property
     def by_group(self) -> pd.DataFrame:
@@ -142,9 +165,12 @@ class Lottery(Summary):
     def tabulate(self, groups: Labels) -> pd.DataFrame:
         """A row a group: the places that it can expect, and how its chances are spread."""
         chances = pd.Series(self.person_chances).groupby(groups.codes)
+        least, most = self.urn.range_of_places(groups)
         columns = {
             "candidates": groups.sizes,
-            "expected_places": chances.sum(),
+            "expected_places": sums_by(groups.codes, self.person_chances, len(groups)),
+            "least_places": least,
+            "most_places": most,
             "certain": np.bincount(groups.codes, self.person_chances == 1, len(groups)).astype(int),
             "lowest_chance": chances.min(),
             "mean_chance": chances.mean(),
@@ -152,9 +178,8 @@ class Lottery(Summary):
         return pd.DataFrame(columns, range(len(groups))).set_axis(groups.names)
 
     def headline(self) -> str:
-        lists = count(len(self.mixture.lists), "list", "lists")
         status = proof(self.status, self.gap, self.problem.alpha)
-        return f"{status}: a lottery over {lists} at alpha {self.problem.alpha:g}."
+        return f"{status}: a lottery among {len(self.problem):,} at alpha {self.problem.alpha:g}."
 
     def shares(self) -> str:
         sure, none = (int((self.person_chances == end).sum()) for end in (1, 0))
@@ -163,7 +188,12 @@ class Lottery(Summary):
 
     def comparison(self) -> Iterator[str]:
         """What the lottery gains over the best single list, and what a draw loses."""
-        name = "lowest" if math.isinf(self.problem.alpha) else "equivalent"
+        if self.problem.equal_claims:
+            ends = self.lowest_chance, self.person_chances.max()
+            yield "The lowest chance is {}, and the highest {}.".format(*map(percent, ends))
+            return
+        leximin = math.isinf(self.problem.alpha)
+        name, drawn = ("lowest", "the worst") if leximin else ("equivalent", "an average")
         single = "the best single list" + " that was found" * (self.best.status != "optimal")
         if not math.isnan(self.share_gained):
             yield (
@@ -173,48 +203,31 @@ class Lottery(Summary):
         yield (
             f"The {name} utility is {cell(self.equivalent_utility)} in expectation, "
             f"{cell(self.best.equivalent_utility)} on {single}, and "
-            f"{cell(self.equivalent_utility_of_a_draw)} after an average draw."
+            f"{cell(self.equivalent_utility_of_a_draw)} after {drawn} draw."
         )
 
     def parts(self) -> Iterator[Part]:
         yield self.headline()
         if self.status != "optimal" and math.isinf(self.problem.alpha):
             yield "That gap speaks only of the lowest expected utility."
+        if self.status == "optimal" and not self.most_even:
+            yield "An equally good lottery may have more even chances: the search for it gave up."
         yield self.shares()
         yield from self.comparison()
         yield from self.best.notes
         yield f"Its fingerprint is {self.fingerprint}."
-        table = self.table[self.table.chance.between(0, 1, "neither")].sort_values("rank")
-        if len(table):
-            yield Titled("Those who share chances, in order of merit", table, shown=40)
+        if len(table := self.in_order.query("lottery").drop(columns=["lottery", "code"])):
+            order = "from the lowest" if self.problem.equal_claims else "in order of merit"
+            yield Titled(f"Those who share chances, {order}", table, shown=40)
         for groups in self.problem.groupings:
             yield Titled(f"By {groups.title}", self.tabulate(groups))
+        if len(quotas := self.quotas):
+            yield Titled("Quotas and limits", quotas)
 
     @cached_property
-    def urn(self) -> dict[str, Any]:
-        """All that a draw depends on: see draws.py."""
-        problem, (lists, weights) = self.problem, self.mixture
-        ids = problem.ids.astype(str)
-        always = np.bincount(np.concatenate(lists), minlength=len(problem.choices)) == len(lists)
-
-        def named(chosen: Ints) -> Any:
-            people = ids[problem.choices.person[chosen]].tolist()
-            if (offers := problem.roster.offers) is None:
-                return sorted(people)
-            return dict(sorted(zip(people, (offers.text[code] for code in offers.codes[chosen]))))
-
-        return {
-            "on_every_list": named(np.flatnonzero(always)),
-            "lists": [
-                {"chance": weight, "others": named(chosen[~always[chosen]])}
-                for chosen, weight in zip(lists, weights.tolist())
-            ],
-            "alike": alike(problem, self.kinds),
-        }
-
-    @property
     def fingerprint(self) -> str:
-        return fingerprint(self.urn)
+        """The SHA-256 of the public file."""
+        return writing.fingerprint(self.urn, {"chances": plain(self.chances)})
 
     def figures(self) -> dict[str, Any]:
         offers = self.offer_chances
@@ -227,60 +240,14 @@ class Lottery(Summary):
         return self.fields(*names, "equivalent_utility_of_a_draw", "chances", "by_group") | by_offer
 
     def facts(self) -> dict[str, Any]:
-        urn = self.fields("fingerprint") | self.urn
-        return self.fields("status", "gap") | self.figures() | record(self.problem) | urn
+        proven = self.fields("status", "gap", "most_even")
+        urn = self.fields("fingerprint") | writing.private(self.urn)
+        return proven | self.figures() | record(self.problem) | urn
 
     def draw(self, seed: int | str) -> Draw:
         """The list that a public seed draws."""
-        return draw(self.problem, self.to_dict(), seed)
+        return draw(self.urn, seed, self.to_dict)
 
-
-def lottery(
-    problem: Problem, *, time_limit: float | None = None, progress: ProgressOption = None
-) -> Lottery:
-    """The lottery over lists that gives the most welfare in expected utility.
-
-    `time_limit` (seconds) and Ctrl-C give a valid lottery as "stopped", with its gap.
-    """
-    limits = Limits(time_limit)
-    best = solve(problem, time_limit=time_limit, progress=progress)
-    kinds, alone = Kinds(problem), Mixture([best.pick.choices], np.ones(1))
-    if problem.alpha == 0:
-        return Lottery(problem, alone, kinds, best.status, best.gap, best)
-    if best.status != "optimal":
-        limits.seconds = 0  # Ctrl-C ends the whole
-    method = LeximinSearch if math.isinf(problem.alpha) else ConcaveSearch
-    ordered, choice = _in_order_of_ids(problem)
-    with status_line(progress) as show:
-        search = method(
-            ordered, Kinds(ordered), np.flatnonzero(best.selection[choice]), limits, show
-        )
-        status: Status = "optimal" if search.run() else "stopped"
-    lists, weights = search.mixture.without_unused()
-    mixture = Mixture([np.sort(choice[chosen]) for chosen in lists], weights)
-    return Lottery(problem, mixture, kinds, status, search.gap, best)
-
-
-def _in_order_of_ids(problem: Problem) -> tuple[Problem, Ints]:
-    """The same problem whatever the order of its rows, and which choice each of its choices was.
-
-    A rule in Python may speak of the rows by their positions, so there they stay where they are.
-    They did so for every lottery before format 3.
-    """
-    roster = problem.roster
-    if roster.table.before_format_3 or any(isinstance(r, CustomRule) for r in problem.rules):
-        return problem, np.arange(len(problem.choices))
-    source, rows = roster.in_order(np.argsort(problem.lottery.names.astype(str).argsort()))
-    ordered = problem.replace(candidates=source)
-    return ordered, pd.Index(roster.rows).get_indexer(rows[ordered.roster.rows])
-
-
-def alike(problem: Problem, kinds: Kinds) -> list[list[str]]:
-    """The ids of each kind that has several people, in order as text."""
-    several = kinds.sizes[kinds.of] > 1
-    ids = pd.Series(problem.ids[several].astype(str), dtype=object)
-    return sorted(ids.groupby(kinds.of[several]).agg(sorted))
-
-
-def _snapped(chances: Floats) -> Floats:
-    return np.where(abs(chances - np.rint(chances)) < SURE, np.rint(chances), chances)
+    def publish(self, path: str | os.PathLike) -> str:
+        """Write the file for the public, which names nobody. Gives its fingerprint."""
+        return writing.publish(self.urn, plain(self.chances), path)

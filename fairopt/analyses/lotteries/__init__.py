@@ -1,0 +1,1 @@
+"""Lotteries over lists: their chances, their draws, and what is saved and published."""

@@ -1,0 +1,83 @@
+"""Find the lottery of a problem."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from fairopt import tuning
+from fairopt.analyses.lotteries.hats import urn_of
+from fairopt.analyses.lotteries.lottery import Lottery
+from fairopt.analyses.lotteries.roll import Roll
+from fairopt.analyses.lotteries.urn import Urn
+from fairopt.maths.numbers import Ints
+from fairopt.problem.problem import Problem
+from fairopt.problem.result import Result, Status
+from fairopt.rules.custom import CustomRule
+from fairopt.solving.chances.kinds import Kinds
+from fairopt.solving.chances.mixture import Mixture
+from fairopt.solving.chances.search import Search
+from fairopt.solving.chances.tied import among_the_tied
+from fairopt.solving.monitor import Limits
+from fairopt.solving.progress import ProgressOption, status_line
+from fairopt.solving.solve import solve
+
+
+def lottery(
+    problem: Problem, *, time_limit: float | None = None, progress: ProgressOption = None
+) -> Lottery:
+    """The lottery over lists that gives the most welfare in expected utility.
+
+    `time_limit` (seconds) and Ctrl-C give a valid lottery as "stopped", with its gap.
+    """
+    limits = Limits(time_limit)
+    best = solve(problem, time_limit=time_limit, progress=progress)
+    if best.status != "optimal":
+        limits.seconds = 0  # Ctrl-C ends the whole
+    ordered, choice = _in_order(roll := Roll.of(problem))
+    program, first = ordered.program, best.selection[choice]
+    if linear := problem.alpha == 0:
+        tied = problem.mask(best.tied)[problem.choices.person[choice[ordered.choices.first]]]
+        program = among_the_tied(
+            program, ordered.utilities.benefit, Kinds.of_problem(ordered), first, tied
+        )
+        limits = replace(limits, work=tuning.EVEN_WORK)
+    kinds = Kinds.of_problem(ordered, program)
+    with status_line(progress) as show:
+        search = Search(
+            program, ordered.utilities, problem.alpha, kinds, np.flatnonzero(first), limits, show
+        )
+        ending = search.run()
+    order = np.argsort(roll.entry[choice])
+    mixture = Mixture(search.mixture.plans[:, order], search.mixture.weights)
+    urn = urn_of(roll, mixture, kinds.in_order(order, roll.entries))
+    optimal = ending == "optimal" or linear and ending in ("work_limit", "unproven")
+    status: Status = "optimal" if optimal and best.status == "optimal" else "stopped"
+    most_even = ending == "optimal" and (not linear or best.ties_complete)
+    gap = best.gap if linear else 0.0 if optimal and math.isinf(problem.alpha) else search.gap
+    return Lottery(problem, urn, status, gap, best, most_even)
+
+
+def _in_order(roll: Roll) -> tuple[Problem, Ints]:
+    """The problem in the order of the roll, and which choice each of its choices was.
+
+    So the lists show nothing of the rows or the ids. A rule in Python may speak of the rows by
+    their positions, so there they stay where they are.
+    """
+    problem, roster = roll.problem, roll.problem.roster
+    if any(isinstance(rule, CustomRule) for rule in problem.rules):
+        return problem, np.arange(len(problem.choices))
+    place = np.full(len(roster.everyone), len(problem))
+    place[roster.everyone.get_indexer(problem.ids)] = roll.place
+    source, rows = roster.in_order(place)
+    ordered = problem.replace(candidates=source)
+    return ordered, pd.Index(roster.rows).get_indexer(rows[ordered.roster.rows])
+
+
+def shuffled(best: Result, roll: Roll) -> Urn:
+    """One list, shuffled among those who are alike."""
+    mixture = Mixture.of_lists([roll.entry[best.selection]], np.ones(1), len(roll.entries))
+    return urn_of(
+        roll, mixture, Kinds.of_problem(best.problem).in_order(roll.choices, roll.entries)
+    )
