@@ -22,14 +22,14 @@ sys.path += PATHS
 import numpy as np  # noqa: E402
 import ordinary  # noqa: E402
 import pandas as pd  # noqa: E402
-from families import AWKWARD, CLIFFS, MAIN, ODDS, PARITY, instance  # noqa: E402
+from families import AWKWARD, CLIFFS, MAIN, ODDS, PARITY, SEED, instance  # noqa: E402
 from make_panel import panel  # noqa: E402
 from support import DATA, INSTANCES, TALK  # noqa: E402
 
 import fairopt  # noqa: E402
 
 PEER_LIMIT, OWN_LIMIT = 15, 15  # seconds
-PANEL_LIMIT = 600
+PANEL_LIMIT = 60
 
 
 def timed(work):
@@ -306,49 +306,77 @@ def analyses():
 
 
 def panels():
-    row(
-        "Pool / seats", "The lowest chance", "Its seconds", "Whole leximin", "The peer", header=True
-    )
+    row("Pool / seats", "The lowest chance", "Whole leximin", "The peer", header=True)
     for pool, seats in ((300, 30), (1500, 100)):
-        (frame, keys), updates, start = panel(pool, seats), [], time.perf_counter()
-        problem = fairopt.Problem(frame, **keys)
-        found = fairopt.lottery(problem, time_limit=PANEL_LIMIT, progress=updates.append)
-        whole = shown(time.perf_counter() - start, found)
-        first = next(
-            (f"{u.seconds:.3g}" for u in updates if getattr(u, "settled", 0)), "not proven"
-        )
-        command = [sys.executable, Path(__file__).with_name("sortition.py"), str(pool), str(seats)]
-        environment, peer = (
-            os.environ | {"PYTHONPATH": os.pathsep.join(PATHS)},
-            f"over {PANEL_LIMIT}",
-        )
+        frame, keys = panel(pool, seats, SEED)
+        seconds, found = timed(partial(lottery_of, frame, keys))
+        command = [
+            sys.executable,
+            Path(__file__).with_name("sortition.py"),
+            *map(str, (pool, seats, SEED)),
+        ]
+        environment = os.environ | {"PYTHONPATH": os.pathsep.join(PATHS)}
+        peer = f"over {PANEL_LIMIT}"
         with suppress(subprocess.TimeoutExpired):
             done = subprocess.run(
                 command, capture_output=True, env=environment, timeout=PANEL_LIMIT
             )
             peer = "{1:.5f} in {0:.3g}".format(*json.loads(done.stdout.splitlines()[-1]))
-        row(f"{pool} / {seats}", f"{found.chances.min():.5f}", first, whole, peer)
+        row(f"{pool} / {seats}", f"{found.lowest_chance:.5f}", shown(seconds, found), peer)
+
+
+def lottery_of(frame, keys, limit=OWN_LIMIT):
+    return fairopt.lottery(fairopt.Problem(frame, **keys), time_limit=limit)
 
 
 def chances():
-    row("At alpha 1", "Measured", header=True)
-    for label, name, n, work in [
-        ("Lottery", "parity, budget", 2000, lambda p: fairopt.lottery(p, time_limit=180)),
-        ("Lottery", "parity", 10**5, lambda p: fairopt.lottery(p, time_limit=60)),
-        ("Stability, 200 draws", "parity", 10**5, lambda p: fairopt.stability(p, 0.05)),
+    random, equal = np.random.default_rng(SEED), {"benefit": 1, "base": 0, "alpha": "inf"}
+    grants = pd.DataFrame({"cost": random.lognormal(11, 0.6, 40).round()})
+    budget = {"sum": "cost", "max": round(0.3 * grants.cost.sum())}
+    weights = pd.DataFrame({"benefit": random.uniform(1, 5, 10**5)})
+    row("Lottery", "Seconds", "Solves", "A draw, in solves", header=True)
+    for label, (frame, keys), more in [
+        ("Parity and a budget, n = 2,000", instance("parity, budget", 2000), {"alpha": 1}),
+        ("Parity, n = 100,000", instance("parity", 10**5), {"alpha": 1}),
+        ("Weights, n = 100,000", (weights, {"base": 0, "alpha": 0.5}), {"select": 1000}),
+        ("40 uneven grants", (grants, equal), {"select": {"min": 0}, "constraints": [budget]}),
     ]:
-        frame, keys = instance(name, n)
-        fresh = partial(fairopt.Problem, frame, **keys | {"alpha": 1})
+        fresh = partial(fairopt.Problem, frame, **keys | more)
         one, _ = timed(lambda fresh=fresh: fairopt.solve(fresh()))
-        seconds, found = timed(lambda fresh=fresh, work=work: work(fresh()))
-        row(
-            f"{label}: {name}, n = {n:,}",
-            f"{shown(seconds, found)}, **{seconds / one:.0f}** solves",
-        )
+        seconds, found = timed(partial(lottery_of, frame, keys | more))
+        drawing, _ = timed(partial(found.draw, 1))
+        row(label, shown(seconds, found), f"**{seconds / one:.0f}**", f"{drawing / one:.2g}")
+
+
+def lotteries():
+    """The ordinary programmes whose list is proven in two seconds."""
+    rows = []
+    for seed in ordinary.HELD_OUT:
+        frame, keys = ordinary.programme(seed)
+        with suppress(fairopt.InfeasibleError, fairopt.StoppedError):
+            if fairopt.solve(fairopt.Problem(frame, **keys), time_limit=2).status == "optimal":
+                start, found = time.perf_counter(), lottery_of(frame, keys, 10)
+                seconds = time.perf_counter() - start
+                early = found if seconds <= 5 else lottery_of(frame, keys, 5)
+                rows.append((seconds, found.status == "optimal", early.gap <= 1e-3))
+                print(seed, rows[-1], ordinary.describe(frame, keys), file=sys.stderr)
+    seconds, proven, near = np.transpose(rows)
+    row("Programmes", "Median seconds", "Proven in 10 s", "Within 0.1% at 5 s", header=True)
+    row(len(rows), f"{np.median(seconds):.2g}", int(proven.sum()), int(near.sum()))
+
+
+def stability():
+    frame, keys = instance("parity", 10**5)
+    fresh = partial(fairopt.Problem, frame, **keys | {"alpha": 1})
+    one, _ = timed(lambda: fairopt.solve(fresh()))
+    seconds, _ = timed(lambda: fairopt.stability(fresh(), 0.05))
+    print(f"\n200 samples at 1e5 take {seconds:.3g}, or **{seconds / one:.0f}** solves.")
 
 
 SOLVES = scale, programmes, main_families, counting, cliffs, awkward, others
-SECTIONS = {f.__name__: f for f in (*SOLVES, commands, analyses, panels, chances)}
+SECTIONS = {
+    f.__name__: f for f in (*SOLVES, commands, analyses, panels, chances, lotteries, stability)
+}
 
 if __name__ == "__main__":
     ours("parity", 1000)  # imports are not part of a solve

@@ -1,4 +1,4 @@
-"""`sortition.py POOL SEATS` prints the seconds and the lowest chance of sortition-algorithms."""
+"""`sortition.py POOL SEATS SEED` prints the seconds and lowest chance of sortition-algorithms."""
 
 import json
 import sys
