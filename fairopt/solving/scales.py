@@ -46,8 +46,8 @@ def _search(sub: Subproblem) -> tuple[Solution | None, float]:
 def _within_reach(sub: Subproblem, selection: Mask, log_unit: float) -> Ints:
     """The free choices, without those that would beat the bound whatever harm came with them."""
     free = sub.domain.free
-    values = sub.objective.values(free, log_unit)
     with np.errstate(invalid="ignore"):  # giants that overflow give NaN, and then all stay
+        values = sub.objective.values(free, log_unit)
         bound = sum_of(values[selection[free]]) + UNSEEN
         return free[selection[free] | ~(values + sum_of(values[values < 0]) > bound)]
 

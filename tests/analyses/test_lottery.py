@@ -196,3 +196,26 @@ def test_uneven_grants_have_equal_chances_of_the_whole_budget():
     )
     assert found.status == "optimal"
     assert found.chances.tolist() == pytest.approx([100_000 / cost.sum()] * 40, abs=1e-4)
+
+
+@pytest.mark.parametrize("alpha", [5000, 1e6])
+def test_a_huge_alpha_lifts_everyone_to_one_utility_under_a_rule(alpha):
+    frame = pd.DataFrame({"benefit": [1, 1, 1, 1, 2], "base": [1, 1.2, 1.4, 1.6, 1.5]})
+    frame, budget = frame.assign(cost=[1, 2, 1, 2, 3]), {"sum": "cost", "max": 4}
+    found = fairopt.lottery(fairopt.Problem(frame, alpha=alpha, select=2, constraints=[budget]))
+    assert found.status == "optimal"
+    assert found.table.expected_utility.tolist() == pytest.approx([53 / 30] * 5, abs=1e-3)
+
+
+def test_a_giant_benefit_leaves_the_others_their_leximin_chances():
+    frame = pd.DataFrame({"benefit": [1e16, 1, 2, 3, 6]})
+    found = fairopt.lottery(fairopt.Problem(frame, base=0, alpha="inf", select=1))
+    assert found.chances.tolist() == pytest.approx([0, 1 / 2, 1 / 4, 1 / 6, 1 / 12], abs=1e-6)
+
+
+def test_the_tied_have_even_chances_whatever_offers_they_cannot_get():
+    frame = pd.DataFrame({"id": list("abb"), "cost": [1, 2, 9], "benefit": [1, 1, 2]})
+    keys = {"offer": "cost", "alpha": 0, "select": 1, "constraints": [{"sum": "cost", "max": 3}]}
+    assert fairopt.lottery(fairopt.Problem(frame, **keys)).chances.tolist() == pytest.approx(
+        [0.5] * 2
+    )

@@ -79,6 +79,11 @@ def test_a_panel_is_shown_without_merit_and_its_draw_verifies(run, write):
     run("verify", panel, write("draw.json", run(*drawing, "--json").stdout))
 
 
+def test_a_seed_must_be_printable(found):
+    with pytest.raises(fairopt.InputError, match="cannot be printed"):
+        found.draw("a\udcffb")
+
+
 def test_the_time_limit_holds_for_the_report_on_a_lottery(run):
     run("report", INSTANCES / "talk.yaml", "--lottery", "--time-limit", "0", code=4)
 

@@ -84,6 +84,8 @@ class Draw(Result):
 def draw(urn: Urn, seed: int | str, saved: Callable[[], dict[str, Any]]) -> Draw:
     if not isinstance(seed, int | str) or not (seed := str(seed).strip()):
         raise InputError("the seed of a draw must be a whole number or some text")
+    if not seed.isprintable():
+        raise InputError(f"the seed {seed!r} has a character that cannot be printed")
     roll, (first, tickets) = urn.roll, _tickets(seed, urn)
     number = int((urn.weights.cumsum()[:-1] <= first).sum())
     drawn = [_from_a_hat(urn, hat, tickets) for hat in row(urn.uses, number)]

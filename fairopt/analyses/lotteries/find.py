@@ -54,7 +54,8 @@ def lottery(
     urn = urn_of(roll, mixture, kinds.in_order(order, roll.entries))
     optimal = ending == "optimal" or linear and ending in ("work_limit", "unproven")
     status: Status = "optimal" if optimal and best.status == "optimal" else "stopped"
-    most_even = ending == "optimal" and (not linear or best.ties_complete)
+    # With offers, other chances may give the same expected utilities.
+    most_even = ending == "optimal" and (best.ties_complete if linear else not problem.offer)
     gap = best.gap if linear else 0.0 if optimal and math.isinf(problem.alpha) else search.gap
     return Lottery(problem, urn, status, gap, best, most_even)
 

@@ -211,7 +211,7 @@ class Lottery(Summary):
         if self.status != "optimal" and math.isinf(self.problem.alpha):
             yield "That gap speaks only of the lowest expected utility."
         if self.status == "optimal" and not self.most_even:
-            yield "An equally good lottery may have more even chances: the search for it gave up."
+            yield "An equally good lottery may have more even chances."
         yield self.shares()
         yield from self.comparison()
         yield from self.best.notes

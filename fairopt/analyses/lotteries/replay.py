@@ -198,10 +198,8 @@ def _figures_agree(
         known = (
             ours and ours.status == saved["status"] == "optimal" and ours.urn.is_like(theirs.urn)
         )
-        claim = saved.get("most_even")
-        agree["most_even"] = (
-            claim is False or claim is True and (ours.most_even if ours and known else None)
-        )
+        claim, proven = saved.get("most_even"), bool(known and ours and ours.most_even)
+        agree["most_even"] = isinstance(claim, bool) and (claim == proven or None)
     agree["gap"] = gap_agrees(ours.gap if ours else math.inf, tuning.GAP, saved)
     # The best list is known only to within its gap, and only if time did not run out for it.
     firm = theirs.best.status == saved["status"] == "optimal"

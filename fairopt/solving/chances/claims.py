@@ -19,7 +19,7 @@ from fairopt.maths.choices import Choices, Utilities
 from fairopt.maths.numbers import Floats, Ints, Mask, crossed
 
 NEXT_TO_NOTHING = 40  # a utility of zero has the level of one that is worth e^-40 of its span
-HALVINGS = 48
+HALVINGS = 54
 EVERYONE = slice(None)
 
 
@@ -47,11 +47,11 @@ class Claims:
         np.minimum.at(least, choices.person, benefit)
         np.maximum.at(most, choices.person, benefit)
         np.minimum.at(low, choices.person, utilities.after)
-        by_chance = (least == most) | (alpha == 0 and not choices.several)
-        span, indifferent = np.where(by_chance, 1, most - least), by_chance | (alpha == 0)
-        effect = np.where(choices.spread(by_chance), 1, benefit / choices.spread(span))
-        unserved = np.where(by_chance, 0, -least / span)
-        low, span = np.where(indifferent, 0, low), np.where(indifferent, 1, span)
+        indifferent = (least == most) | (alpha == 0)
+        span = np.where(indifferent, 1, most - least)
+        effect = np.where(choices.spread(indifferent), 1, benefit / choices.spread(span))
+        unserved = np.where(indifferent, 0, -least / span)
+        low = np.where(indifferent, 0, low)
         return cls(choices, alpha, low, span, effect, unserved, indifferent, np.arange(len(low)))
 
     def pooled(self, code: Ints) -> "Claims":
@@ -62,6 +62,11 @@ class Claims:
     @cached_property
     def sizes(self) -> Ints:
         return np.bincount(self.pool)
+
+    @cached_property
+    def halvings(self) -> int:
+        """Of a range of levels, to find the fill of even the narrowest span."""
+        return HALVINGS + int(np.ptp(np.log2(self.span))) * math.isinf(self.alpha)
 
     def totals(self, fills: Floats) -> Floats:
         return np.bincount(self.pool, fills, len(self.sizes))
@@ -106,7 +111,7 @@ class Claims:
         people = np.flatnonzero(partly_full[self.pool] & ~self.indifferent)
         pool, (below, above) = self.pool[people], self.reach
         less, more = np.zeros(len(people)), np.ones(len(people))
-        for _ in range(HALVINGS if len(people) else 0):
+        for _ in range(self.halvings if len(people) else 0):
             level = (below + above) / 2
             at_level = self.fills_at(level[pool], people)
             short = np.bincount(pool, at_level, len(totals)) < totals

@@ -15,7 +15,6 @@ from fairopt import tuning
 from fairopt.maths.numbers import Floats, Mask
 from fairopt.maths.welfare import log_differential
 from fairopt.solving.chances.claims import Claims
-from fairopt.solving.chances.mixture import NO_WEIGHT
 from fairopt.solving.chances.pricing import Pricing, log_size, log_sum, ratio
 from fairopt.solving.chances.regions import Hull, Region
 from fairopt.solving.chances.segments import UNIT_GAIN, Segments
@@ -53,7 +52,8 @@ class Concave:
                 break
         if pricing:
             self._bound_across_scales(pools.shared_out(totals), tangent, pricing)
-        return proven or scales == 1 and self._is_bounded(pools.shared_out(totals))
+        as_priced = abs(pools.totals(tangent) - totals)[first].max() < tuning.NEAR_CHANCE / 10
+        return as_priced and (proven or scales == 1 and self._is_bounded(pools.shared_out(totals)))
 
     def _bound_across_scales(self, fills: Floats, tangent: Floats, pricing: Pricing) -> None:
         """A giant whom no list can take sets a first scale at which the whole gain is rounding."""
@@ -139,7 +139,7 @@ class Concave:
     def is_optimal(self, fills: Floats, best: Floats) -> bool:
         """Whether a lottery's fills are as good as the `best`, which `maximize` found."""
         apart = abs(fills - best)
-        log_loss = log_sum(*self._rises(fills, np.where(apart > NO_WEIGHT, best, fills)))
+        log_loss = log_sum(*self._rises(fills, np.where(apart > tuning.NO_CHANCE, best, fills)))
         return bool(
             apart[self._counts].max() <= tuning.NEAR_CHANCE
             and log_loss <= self._log_scale(fills) + math.log(tuning.GAP)

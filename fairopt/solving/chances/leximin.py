@@ -22,7 +22,6 @@ from fairopt.solving.chances.pricing import Pricing, ratio
 from fairopt.solving.chances.regions import Region
 
 NOISE = 1e-8  # in a pool's total, from the linear program's tolerances
-HALVINGS = 60
 
 
 class Cut(NamedTuple):
@@ -119,7 +118,7 @@ class Leximin:
         weights, below = prices[pools.pool[people]], pools.low[people].min(initial=above)
         if weights @ pools.fills_at(above, people) <= room:
             return above
-        for _ in range(HALVINGS):
+        for _ in range(pools.halvings):
             level = (below + above) / 2
             meets = weights @ pools.fills_at(level, people) <= room
             below, above = (level, above) if meets else (below, level)

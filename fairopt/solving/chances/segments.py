@@ -3,11 +3,13 @@
 import math
 
 import numpy as np
+import pandas as pd
 
 from fairopt import tuning
 from fairopt.maths.numbers import Floats, Mask
 from fairopt.solving.chances.pricing import ratio
 from fairopt.solving.chances.regions import Region
+from fairopt.solving.highs.growing import NoOptimum
 
 UNIT_GAIN = 1000.0  # what a marginal segment gains in the linear program
 NEAR = np.array([-1, 0, 1]) / 8  # of a segment's levels: where it is cut, around the price
@@ -47,19 +49,22 @@ class Segments:
             with np.errstate(divide="ignore"):
                 log_prices = np.log(region.prices / UNIT_GAIN) + log_unit
             widths = np.diff(self.fills)[:, 0]
-            marginal = self._marginal(region.values[self.column] < widths - tuning.BLUR, log_unit)
-            (low, high), level = self.levels.T, -log_prices[self.pool]
+            unfilled = region.values[self.column] < widths - tuning.BLUR
+            marginal = self._marginal(unfilled, log_unit)
+            # A steep segment may gain next to nothing in its middle, and so get no price at all.
+            least = np.where(unfilled, log_unit + math.log(tuning.FIRM), -np.inf)
+            (low, high), level = self.levels.T, -np.maximum(log_prices[self.pool], least)
             coarse = (low < level) & (level < high) & (high - low > tuning.BLUR)
-            errors = np.exp(logs) * (high - low) * widths * coarse.sum()
+            at_price = np.clip(-level - log_unit, logs, math.log(tuning.VALUE_CAP))
+            errors = np.exp(at_price) * (high - low) * widths * coarse.sum()
             coarse &= (widths > tuning.FINEST_SEGMENT) & (errors > ratio(log_slack, log_unit))
             if abs(marginal - log_unit) > math.log(tuning.GIANT):
                 log_unit = marginal
             elif not coarse.any():
-                break
+                return log_prices
+            coarse[coarse] = ~pd.Index(self.pool[coarse]).duplicated()
             self._split(coarse, level[coarse])
-        else:
-            region.solve()
-        return log_prices
+        raise NoOptimum
 
     def _split(self, coarse: Mask, level: Floats) -> None:
         """Each into four. No two belong to one pool."""
