@@ -2,18 +2,25 @@
 
 from collections import Counter
 
+from generated.analyses import an_analysis_works_or_refuses_by_name, reasons_are_true_and_agree
 from generated.examine import examine, examine_all, keys_in_the_schema, never_reached
 from generated.instances import FAMILIES
 from generated.lists import the_list_is_the_best
 
 QUICK = 240
-# The first seeds with the digits of a gain, with a frontier, with giants at several scales, and
-# with a rule whose effect lies inside the gap.
-RARE = 283, 355, 773, 803, 9577
+RARE = {
+    283: an_analysis_works_or_refuses_by_name,  # the digits of a gain
+    355: an_analysis_works_or_refuses_by_name,  # a frontier
+    773: the_list_is_the_best,  # giants at several scales
+    803: the_list_is_the_best,
+    3492: reasons_are_true_and_agree,  # a box that is searched too coarsely
+    9577: reasons_are_true_and_agree,  # a rule whose effect lies inside the gap
+}
 
 
 def test_generated_instances():
-    outcomes = list(examine_all([*range(QUICK), *RARE], workers=2))
+    outcomes = list(examine_all(range(QUICK), workers=2))
+    outcomes += [examine(seed, [check]) for seed, check in RARE.items()]
     failures = [failure for outcome in outcomes for failure in outcome.failures]
     assert not failures, "\n".join(failures)
     assert never_reached(sum((outcome.seen for outcome in outcomes), Counter())) == []

@@ -128,8 +128,9 @@ class Refinement:
         return best and Stage(values, blur, gain, best)
 
     def _report(self, log_unit: float, blur: float, bound: float) -> None:
-        rise = (bound / COST_SCALE + blur) * math.exp(log_unit - self.objective.log_unit)
-        self.model.monitor.bound_by(rise, above=self.model.origin)
+        if bound < math.inf:
+            rise = (bound / COST_SCALE + blur) * math.exp(log_unit - self.objective.log_unit)
+            self.model.monitor.bound_by(rise, above=self.model.origin)
 
     def _hold_the_gain(self, stage: Stage) -> bool:
         """Small whole values, such as points, need no refining: one row keeps the gain as it is."""
