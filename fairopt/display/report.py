@@ -67,7 +67,8 @@ def report(
     file, today = _instance(given), datetime.date.today()
     title = title or "Selection report" + (f": {spaced(Path(file).stem)}" if file else "")
     facts |= {"title": title, "date": today, "file": file, "names": names, "stability": stability}
-    text = _template(page, given).render(facts, record=_record(facts["problem"], names))
+    recorded = _record(facts["problem"], names, secret_seed="lottery" in facts)
+    text = _template(page, given).render(facts, record=recorded)
     with replacing(path) as draft:
         draft.write_text(text, encoding="utf-8")
     return path
@@ -106,9 +107,11 @@ def _reach(problem: Problem) -> float:
     return max(3, problem.alpha) if math.isfinite(problem.alpha) else 10
 
 
-def _record(problem: Problem, names: bool) -> dict[str, Any]:
+def _record(problem: Problem, names: bool, secret_seed: bool) -> dict[str, Any]:
     saved = plain(record(problem))
     settings = saved["settings"]
+    if secret_seed and "seed" in settings:  # the codes of a lottery come from it
+        settings["seed"] = "private"
     if not names:
         settings |= {
             key: count(len(settings[key])) for key in ("include", "exclude") if key in settings

@@ -63,7 +63,7 @@ def as_keys(value: Any) -> Any:
     return value
 
 
-def inputs_hash(problem: Problem) -> str:
+def inputs_hash(problem: Problem, prefix: bytes = b"") -> str:
     """SHA-256 of the ids and the columns in use, whatever the row order or the file's format."""
 
     def lines(texts: pd.Index | list[str]) -> bytes:
@@ -72,7 +72,7 @@ def inputs_hash(problem: Problem) -> str:
     roster = problem.roster
     ids = roster.everyone.astype(str)
     by_id = ids.argsort()
-    digest, place = hashlib.sha256(lines(ids[by_id])), np.empty(len(ids), np.intp)
+    digest, place = hashlib.sha256(prefix + lines(ids[by_id])), np.empty(len(ids), np.intp)
     place[by_id] = np.arange(len(ids))
     order = place[roster.owner]
     if offers := roster.offer_of_row:

@@ -66,6 +66,14 @@ def test_the_public_file_names_nobody_and_commits_to_the_codes(found, tmp_path):
     assert not set(other) & set(found.table.code)
 
 
+def test_a_report_does_not_give_away_the_key_to_the_codes(found, tmp_path):
+    secret = fairopt.lottery(found.problem.replace(seed=918273645546))
+    assert "918273645546" not in fairopt.report(secret, tmp_path / "a.html").read_text("utf-8")
+    saved = found.to_dict()
+    guess = f"salt:None:{saved['inputs_sha256']}"
+    assert hashlib.sha256(guess.encode()).hexdigest() != saved["salt"]
+
+
 def test_a_panel_is_shown_without_merit_and_its_draw_verifies(run, write):
     panel = INSTANCES / "panel.yaml"
     assert "fairopt lottery" in run("solve", panel).output

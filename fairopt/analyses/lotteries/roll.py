@@ -27,10 +27,13 @@ class Roll:
 
     @classmethod
     def of(cls, problem: Problem) -> "Roll":
-        """The codes come from all the inputs, which only the office knows."""
+        """The codes come from all the inputs, which only the office knows.
+
+        Reports show the plain hash of the inputs, so that one must not be the key.
+        """
         names = problem.lottery.names.astype(str)
         has_ids = problem.lottery.rows is None
-        inputs = inputs_hash(problem) if has_ids else "\n".join(names.sort_values())
+        inputs = inputs_hash(problem, b"codes") if has_ids else "\n".join(names.sort_values())
         key = f"{problem.settings.seed}:{inputs}"
         stream = hashlib.shake_256(f"codes:{key}".encode()).digest(8 * len(problem))
         codes = np.frombuffer(stream, ">u8").astype(np.uint64)
