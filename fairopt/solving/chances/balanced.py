@@ -23,6 +23,8 @@ from fairopt.solving.chances.regions import Regime
 from fairopt.solving.chances.repair import Repair
 from fairopt.solving.monitor import Limits, Stop
 
+RIDGE = 0.01  # in people; without it, least squares would magnify a processor's rounding
+
 
 class Sharers:
     """The choices whose chance is neither 0 nor 1, in groups of which a list needs only a count.
@@ -206,7 +208,9 @@ class Balancer:
                 break
             rows = (miss != 0) | (upper - lower < 1)
             give, matrix = np.minimum(wanted - room.lower, room.upper - wanted), self._long[rows]
-            prices = np.linalg.lstsq(matrix * give @ matrix.T, miss[rows], rcond=tuning.FIRM)[0]
+            prices = np.linalg.solve(
+                matrix * give @ matrix.T + RIDGE * np.eye(len(matrix)), miss[rows]
+            )
             wanted = (wanted - give * (prices @ matrix)).clip(*room)
         return wanted
 

@@ -81,7 +81,8 @@ class Leximin:
                 return level, cut, False
             # A higher price on those who must be full does no harm, and saves many rounds.
             unit, full = self._price_of_rising(level, cut), self._full(level)
-            more, enough = tuning.FULL_PRICE * unit * full, tuning.CHANCE / 10 * unit
+            cheapest = cut.prices[self._dear(level, cut) & ~full].min(initial=unit)
+            more, enough = tuning.FULL_PRICE * unit * full, tuning.CHANCE / 2 * cheapest
             cut = Cut(cut.prices + more, cut.worth + more @ self._pools.sizes, False)
             for slack in sorted({max(left / 5, enough / 2), enough / 2}, reverse=True):
                 lists, left = self._better_lists(pricing, cut, slack, NOISE * unit)
@@ -141,8 +142,11 @@ class Leximin:
         better = (x.chosen for x in lists if x.log_lead(*above) > math.log(noise))
         return better, ratio(best.log_excess(*above), 0)
 
+    def _dear(self, level: float, cut: Cut) -> Mask:
+        return self._open & (cut.prices >= tuning.DWARF * self._price_of_rising(level, cut))
+
     def _stuck(self, level: float, cut: Cut) -> Mask:
-        stuck = self._open & (cut.prices >= tuning.DWARF * self._price_of_rising(level, cut))
+        stuck = self._dear(level, cut)
         self._proofs.append((cut, cut.prices[stuck & ~self._full(level)].min(initial=np.inf)))
         self._region.keep_prices()
         return stuck

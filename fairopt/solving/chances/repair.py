@@ -17,6 +17,7 @@ from fairopt.solving.chances.matrices import Bounds
 
 ROUNDING = 1e-9
 MOST_STEPS = 400
+NEARLY = 1e-4  # so small a miss may grow again, since other pairs are then in reach
 LOOSE = 0.3  # the weight of a row that is met, but near a bound
 
 
@@ -43,7 +44,7 @@ class Repair:
 
         If they do not, they are the nearest that were seen to meet the `bounds`.
         """
-        sums, idle = self._rows @ counts, 0
+        sums, idle, lowest = self._rows @ counts, 0, np.inf
         best, least = counts, np.inf if _misses(sums, bounds) else _misses(sums, aims)
         for _ in range(MOST_STEPS):
             if not least or idle > (patience if least < 1 else tuning.PATIENCE):
@@ -54,10 +55,12 @@ class Repair:
             valid = np.where(_misses(sums[rows] + changes, outer), np.inf, after)
             if valid.min() < least:
                 best, least = _moved(counts, moves[valid.argmin()]), valid.min()
-            if after.min() < before:
-                counts = _moved(counts, moves[after.argmin()])
-                sums[rows] += changes[after.argmin()]
-            idle = 0 if after.min() < max(0.8 * before, before - 0.5) else idle + 1
+            step = np.where(changes.any(axis=1), after, np.inf).argmin()
+            if after[step] < max(before, NEARLY):
+                counts = _moved(counts, moves[step])
+                sums[rows] += changes[step]
+            lowest = min(lowest, before)
+            idle = 0 if after[step] < max(0.8 * lowest, lowest - 0.5) else idle + 1
         if least == np.inf and aims is not bounds:
             return self.mended(counts, wanted, room, bounds, bounds, patience)[0], False
         return best, not least
@@ -99,8 +102,9 @@ class Repair:
         Swaps are matched on one random projection of the rows, and judged on three.
         """
         projection = self._random.normal(size=(len(miss), 3))
-        swaps = (into @ projection - (out @ projection)[:, None]).reshape(-1, 3).round(12)
-        order, rest = swaps[:, 0].argsort(kind="stable"), -(miss @ projection) - swaps
+        swaps = (into @ projection - (out @ projection)[:, None]).reshape(-1, 3)
+        swaps += ROUNDING * self._random.random(swaps.shape)  # so that no rounding decides a tie
+        order, rest = swaps[:, 0].argsort(), -(miss @ projection) - swaps
         line = swaps[order, 0]
         other = order[np.searchsorted((line[1:] + line[:-1]) / 2, rest[:, 0])]
         best = _smallest(np.linalg.norm(swaps[other] - rest, axis=1), 2 * tuning.SWAPS)
@@ -137,16 +141,19 @@ class Repair:
 
 
 def _misses(sums: Floats, bounds: Bounds) -> Any:
-    """The squared distance from the bounds, for one line of sums or for each of several."""
+    """The squared distance from the bounds, for one line of sums or for each of several.
+
+    It is coarse, so that a tie is a tie on every processor.
+    """
     outside = np.maximum(np.maximum(bounds.lower - sums, sums - bounds.upper) - ROUNDING, 0)
-    return (outside * outside).sum(axis=-1)
+    return (outside * outside).sum(axis=-1).astype(np.float32)
 
 
 def _likeliest(able: Mask, luck: Floats, rounding: Floats) -> Ints:
     """Nobody, and then a sample of the `able` that favours those who were rounded the other way."""
     columns = np.flatnonzero(able)
     key = luck[columns] / np.maximum(rounding[columns], 1e-3)
-    return np.append(-1, columns[np.argsort(key)[: tuning.MOVABLE]])
+    return np.append(-1, columns[np.argsort(key, kind="stable")[: tuning.MOVABLE]])
 
 
 def _sizes(start: Floats, one: Floats, other: Floats) -> Floats:
@@ -157,7 +164,7 @@ def _sizes(start: Floats, one: Floats, other: Floats) -> Floats:
 
 def _smallest(values: Floats, most: int) -> Ints:
     """The positions of so many finite values, or of the first among equals."""
-    values = values.round(12)
+    values = values.round(10).astype(np.float32)  # as in `_misses`
     limit = np.partition(values, most)[most] if most < len(values) else np.inf
     below, equal = np.flatnonzero(values < limit), np.flatnonzero(values == limit)
     return np.append(below, equal[: (most - len(below)) * (limit < np.inf)])
