@@ -108,7 +108,7 @@ def test_a_lottery_and_its_draw_verify(saved):
         (lambda d: d.update(selected=["a", "b", "c"]), "The draw"),
         (lambda d: d["lottery"].update(alike=[["b", "f"]]), "Those who are alike"),
         (lambda d: d["lottery"]["lists"][0].update(chance=1.0), "The chances add up"),
-        (lambda d: d["lottery"]["lists"][0].update(others=["b", "c"]), "Every list"),
+        (lambda d: d["lottery"]["lists"][0].update(others=["b", "c"], hats=[]), "Every list"),
         (lambda d: d["lottery"]["chances"].update(b=0.9), "The urn"),
     ],
 )
