@@ -25,8 +25,6 @@ def search_every_scale(sub: Subproblem) -> Solution | None:
     solution, log_unit = _search(sub)
     if solution is None or solution.exact:
         return solution
-    if sub.ties and solution.gap > sub.gap:  # some box had a unit that was too coarse for its gain
-        return LevelSearch(replace(sub, gap=0)).run()
     selection = solution.selection
     all_seen = sub.objective.step or not solution.gap  # no step is as small as the blur
     if not all_seen and sub.gap * abs(sub.objective.gain(selection, log_unit)) < UNSEEN:
@@ -36,6 +34,8 @@ def search_every_scale(sub: Subproblem) -> Solution | None:
         return LevelSearch(replace(sub, gap=0)).run()
     if not sub.ties:
         return solution
+    if solution.gap > sub.gap:  # some box had a unit that was too coarse for its own gain
+        return LevelSearch(replace(sub, gap=0)).run()
     return solution._replace(selection=_with_dwarfs_decided(sub, selection, log_unit))
 
 

@@ -11,6 +11,7 @@ QUICK = 240
 RARE = {
     283: an_analysis_works_or_refuses_by_name,  # the digits of a gain
     355: an_analysis_works_or_refuses_by_name,  # a frontier
+    295: an_analysis_works_or_refuses_by_name,  # a price of parity
     773: the_list_is_the_best,  # giants at several scales
     803: the_list_is_the_best,
     3492: reasons_are_true_and_agree,  # a box that is searched too coarsely

@@ -219,12 +219,13 @@ def test_the_bound_shown_never_falls_below_the_optimum(seed, monkeypatch):
     assert min(update.bound for update in updates) >= result.gain * (1 - 1e-9)
 
 
-def test_a_proof_that_falls_short_is_not_called_optimal(monkeypatch):
+def test_a_proof_that_falls_short_gives_way_to_an_exact_one(monkeypatch):
     frame = people(400)
     budget = problem(frame, constraints=[Limit(sum="cost", max=round(90 * frame.cost.mean()))])
+    usual = fairopt.solve(budget)
     monkeypatch.setattr(ScaledValues, "tolerance", lambda *_: 5.0)
     result = fairopt.solve(budget)
-    assert result.status == "stopped" and result.gap > 1e-6
+    assert result.exact and not usual.exact and result.gain >= usual.gain
 
 
 @pytest.mark.parametrize(
