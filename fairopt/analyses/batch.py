@@ -3,15 +3,14 @@
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
-from typing import Any, TypeVar
+from typing import Any
 
 from fairopt.solving.progress import ProgressOption, status_line
 
-T = TypeVar("T")
 POINT_SECONDS = 20.0
 
 
-def spread(
+def spread[T](
     work: Callable[[Any], T],
     items: Sequence[Any],
     executor: Executor | None,

@@ -40,7 +40,7 @@ def same(ours: Any, theirs: Any, doubt: Mapping[str, float] = {}, within: float 
 
 def same_texts(ours: list[str], theirs: list[Any]) -> bool:
     """For sentences, which may name labels."""
-    return len(ours) == len(theirs) and all(map(same, ours, theirs))
+    return len(ours) == len(theirs) and all(map(same, ours, theirs, strict=False))
 
 
 def _with_folded_keys(row: dict) -> dict:

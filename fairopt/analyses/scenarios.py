@@ -30,7 +30,7 @@ class Scenarios(Summary):
     max_alpha: float = 3
 
     @classmethod
-    def load(cls, paths: Sequence[Path], shares: Sequence[Any], max_alpha: float) -> "Scenarios":
+    def load(cls, paths: Sequence[Path], shares: Sequence[Any], max_alpha: float) -> Scenarios:
         if not 0 < max_alpha <= 1e6:
             raise InputError(f"max_alpha: expected a number above 0 and up to 1e6, not {max_alpha}")
         models = {}

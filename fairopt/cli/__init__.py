@@ -5,6 +5,7 @@ import io
 import sys
 import traceback
 from typing import Annotated
+lazy from importlib.metadata import version
 
 import typer
 
@@ -26,8 +27,6 @@ for group in (prepare, decide, chance, defend, study):
 
 def _version(wanted: bool) -> None:
     if wanted:
-        from importlib.metadata import version
-
         print("fairopt", version("fairopt"))
         raise typer.Exit
 

@@ -26,6 +26,10 @@ from fairopt.cli.shared import (
     wrote,
 )
 from fairopt.errors import InputError, StoppedError
+lazy from fairopt.analyses.lotteries import writing
+lazy from fairopt.analyses.lotteries.draw import draw as draw_from
+lazy from fairopt.analyses.lotteries.replay import saved_urn
+lazy from fairopt.files.output import write_people, write_result, write_table
 
 NOT_SAVED = (
     "Stopped before a proof, so nothing was published: no later run would find this lottery again. "
@@ -53,11 +57,6 @@ def lottery(
       fairopt lottery talk.yaml --publish public.json --json > lottery.json
       fairopt lottery talk.yaml --keep lottery.json --draw 2718 --out list.csv
     """
-    from fairopt.analyses.lotteries import writing
-    from fairopt.analyses.lotteries.draw import draw as draw_from
-    from fairopt.analyses.lotteries.replay import saved_urn
-    from fairopt.files.output import write_people, write_result
-
     if keep and seed is None and (out or plot or not publish):
         raise InputError("--keep needs --draw SEED, or --publish FILE alone")
     problem, status = load(instance, {TABLES: out, PLOTS: plot, (".json",): publish}, [keep]), ""
@@ -105,8 +104,6 @@ def stability(
     Example:
       fairopt stability talk.yaml --se 0.1 --draws 50
     """
-    from fairopt.files.output import write_table
-
     problem = load(instance, {TABLES: out, PLOTS: plot}, [keep, samples])
     found = fairopt.stability(
         problem,

@@ -23,6 +23,11 @@ from fairopt.cli.shared import (
     warn,
 )
 from fairopt.errors import InputError, StoppedError
+lazy from fairopt.analyses.price import price_of
+lazy from fairopt.analyses.refill import Refill
+lazy from fairopt.files.output import write_result, write_table
+lazy from fairopt.files.saved import read_result
+lazy from fairopt.solving.solve import SolveOptions
 
 
 def solve(
@@ -54,12 +59,6 @@ def solve(
       fairopt solve talk.yaml --json > result.json
       fairopt solve talk.yaml --keep result.json --withdraw M1 P1
     """
-    from fairopt.analyses.price import price_of
-    from fairopt.analyses.refill import Refill
-    from fairopt.files.output import write_result
-    from fairopt.files.saved import read_result
-    from fairopt.solving.solve import SolveOptions
-
     if more_ids and not withdraw:
         raise InputError(f"unexpected argument {more_ids[0]!r}; solve takes one instance")
     if withdraw and not keep or keep and greedy:
@@ -106,8 +105,6 @@ def compare(
     Example:
       fairopt compare talk.yaml --alpha 2
     """
-    from fairopt.files.output import write_result
-
     comparison = fairopt.compare(
         load(instance, {TABLES: out}, alpha=alpha, select=select), time_limit=time_limit
     )
@@ -132,8 +129,6 @@ def side_by_side(
     Example:
       fairopt side-by-side merit.yaml need.yaml --plot policies.png
     """
-    from fairopt.files.output import write_table
-
     stems = [path.stem for path in instances]
     names = [path.stem if stems.count(path.stem) == 1 else str(path) for path in instances]
     policies = {n: load(path, {TABLES: out, PLOTS: plot}) for n, path in zip(names, instances)}

@@ -31,6 +31,7 @@ from fairopt.cli.shared import (
     wrote,
 )
 from fairopt.errors import InputError
+lazy from fairopt.files.output import write_table
 
 
 def explain(
@@ -49,8 +50,6 @@ def explain(
       fairopt explain talk.yaml M7
       fairopt explain talk.yaml --all --out reasons.xlsx
     """
-    from fairopt.files.output import write_table
-
     if (id is None) != everyone or out and not everyone:
         raise InputError("give one ID, or --all; --out goes with --all")
     problem = load(instance, {TABLES: out}, [keep], alpha=alpha, select=select)

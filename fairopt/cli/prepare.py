@@ -7,13 +7,17 @@ import typer
 
 from fairopt.cli.shared import Alpha, Instance, Json, Select, load, present, print_json, wrote
 from fairopt.errors import InputError
+lazy from fairopt.analyses.overview import Overview
+lazy from fairopt.files import instance, starter
+lazy from fairopt.files.disk import check_output, replacing
+lazy from fairopt.files.starter import draft
+lazy from fairopt.files.tables import read_table
+lazy from fairopt.formulation.export import export as write
 
 NewFile = Annotated[Path | None, typer.Option(help="The .yaml file to write; it must not exist.")]
 
 
 def _create(path: Path, text: str) -> None:
-    from fairopt.files.disk import check_output, replacing
-
     check_output(path, (".yaml", ".yml"), ())
     if path.exists():
         raise InputError(f"{path} exists already; choose another name with --out")
@@ -27,8 +31,6 @@ def example(out: NewFile = None, as_json: Json = False) -> None:
     Example:
       fairopt example --out talk.yaml
     """
-    from fairopt.files import starter
-
     _create(out := out or Path("talk.yaml"), starter.example())
     wrote(out, as_json, f"Next: fairopt solve {out}")
 
@@ -46,9 +48,6 @@ def init(
     Example:
       fairopt init applicants.xlsx
     """
-    from fairopt.files.starter import draft
-    from fairopt.files.tables import read_table
-
     candidates = read_table(table, sheet)
     out = out or table.with_suffix(".yaml")
     _create(out, draft(candidates, out.parent, sheet))
@@ -63,8 +62,6 @@ def check(
     Example:
       fairopt check applicants.yaml
     """
-    from fairopt.analyses.overview import Overview
-
     present(as_json, Overview(load(instance, alpha=alpha, select=select)))
 
 
@@ -74,8 +71,6 @@ def schema(as_json: Json = False) -> None:
     Example:
       fairopt schema > fairopt.schema.json
     """
-    from fairopt.files import instance
-
     print_json(instance.schema())
 
 
@@ -94,8 +89,6 @@ def export(
     Example:
       fairopt export talk.yaml talk.mps
     """
-    from fairopt.formulation.export import export as write
-
     path = file or out or Path(instance.stem + ".lp")
     write(load(instance, {(".lp", ".mps"): path}, alpha=alpha, select=select), path)
     wrote(path, as_json)

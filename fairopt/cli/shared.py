@@ -13,6 +13,10 @@ import typer
 
 import fairopt
 from fairopt.errors import InfeasibleError, InputError, StoppedError
+lazy from fairopt.display.plots import save
+lazy from fairopt.display.terminal import show
+lazy from fairopt.files.disk import check_output
+lazy from fairopt.summary import Summary, plain, visible
 
 FAILED, BAD_INPUT, INFEASIBLE, STOPPED, MISHAP = 1, 2, 3, 4, 5
 PLOTS = ".png", ".svg", ".pdf"
@@ -80,14 +84,10 @@ def _give_up(cause: str) -> None:
 
 
 def warn(message: str) -> None:
-    from fairopt.summary import visible
-
     print(*map(visible, message.split("\n")), sep="\n", file=sys.stderr)
 
 
 def print_json(facts: dict[str, Any]) -> None:
-    from fairopt.summary import plain
-
     print(json.dumps(plain(facts), indent=2, allow_nan=False))
 
 
@@ -98,8 +98,6 @@ def load(
     **changes: Any,
 ) -> Any:
     """The problem, once it is clear that the `outputs` can be written and replace no input."""
-    from fairopt.files.disk import check_output
-
     problem = fairopt.load(
         path, **{key: value for key, value in changes.items() if value is not None}
     )
@@ -121,8 +119,6 @@ def errors(problem: Any, se: str | None, samples: Path | None) -> dict[str, Any]
 
 def draw(result: Any, plot: Path | None) -> None:
     if plot:
-        from fairopt.display.plots import save
-
         save(result, plot)
 
 
@@ -135,13 +131,9 @@ def present(
     status: str = "",
 ) -> None:
     """Print a result between others, or between plain facts; exit with 4 if it was stopped."""
-    from fairopt.summary import Summary
-
     if as_json:
         print_json({**main.facts(), **first, **more})
     else:
-        from fairopt.display.terminal import show
-
         values = [*first.values(), main, *more.values()]
         results = [item for value in values for item in (value if type(value) is list else [value])]
         show(part for result in results if isinstance(result, Summary) for part in result.parts())
@@ -150,6 +142,4 @@ def present(
 
 
 def wrote(path: Path, as_json: bool, hint: str = "") -> None:
-    from fairopt.summary import visible
-
     print_json({"wrote": path}) if as_json else print(visible(f"Wrote {path}. {hint}".strip()))

@@ -18,6 +18,9 @@ from fairopt.cli.shared import (
     load,
     present,
 )
+lazy from fairopt.analyses.scenarios import Scenarios
+lazy from fairopt.files.disk import check_output
+lazy from fairopt.solving.memory import remembering
 
 Points = Annotated[int, typer.Option(help="How many points on the grid.")]
 MaxAlpha = Annotated[float, typer.Option(help="The largest alpha.")]
@@ -41,8 +44,6 @@ def sweep(
     Example:
       fairopt sweep talk.yaml --max-alpha 3 --plot path.png
     """
-    from fairopt.solving.memory import remembering
-
     problem = load(instance, {PLOTS: plot}, select=select)
     rules = [metric] if metric else problem.parity or ["demographic_parity"] * bool(problem.groups)
     with remembering():
@@ -92,9 +93,6 @@ def two_groups(
     Example:
       fairopt two-groups instances/two_groups/*.yaml --selected-share 0.25,0.6,0.8 --plot talk.png
     """
-    from fairopt.analyses.scenarios import Scenarios
-    from fairopt.files.disk import check_output
-
     if plot:
         check_output(plot, PLOTS, scenarios)
     shares = [share for text in selected_share or () for share in text.split(",")]

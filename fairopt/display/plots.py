@@ -10,6 +10,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import PercentFormatter
+lazy import matplotlib.pyplot as plt
 
 from fairopt.analyses.audit import Audit
 from fairopt.analyses.frontier import Frontier
@@ -43,8 +44,6 @@ SIZE = 7.5, 4.2
 def plot(result: Any, ax: Any = None) -> Any:
     """Plot a Result, or that of any analysis which has a picture."""
     if ax is None:
-        import matplotlib.pyplot as plt
-
         ax = plt.subplots(figsize=SIZE, layout="constrained")[1]
     _draw(result, ax)
     ax.spines[["top", "right"]].set_visible(False)

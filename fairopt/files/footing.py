@@ -103,7 +103,11 @@ def _subtotals(frame: pd.DataFrame, people: Rows) -> list[int]:
         return []
     spellings = [case(word) for word in TOTALS for case in (str.capitalize, str.title, str.upper)]
     rows = np.flatnonzero(first.isin(spellings))[:SAMPLE_ROWS]
-    return [row for row, cells in zip(rows, _texts(frame.iloc[rows])) if _has_gap(cells, people)]
+    return [
+        row
+        for row, cells in zip(rows.tolist(), _texts(frame.iloc[rows]))
+        if _has_gap(cells, people)
+    ]
 
 
 def _header_again(frame: pd.DataFrame) -> np.ndarray:

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+lazy from xlsxwriter import Workbook
 
 from fairopt.errors import InputError
 from fairopt.files.disk import replacing
@@ -150,8 +151,6 @@ def _write_text(frame: pd.DataFrame, path: Path) -> None:
 
 
 def _write_workbook(frame: pd.DataFrame, path: Path) -> None:
-    from xlsxwriter import Workbook
-
     if len(frame) > SHEET_ROWS:
         raise InputError(f"a sheet holds {SHEET_ROWS:,} rows, not {len(frame):,}; write a .csv")
     options = {"constant_memory": True, "remove_timezone": True}

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+lazy from pyarrow.parquet import ParquetFile
 
 from fairopt.errors import InputError
 from fairopt.files.delimited import read_delimited
@@ -18,6 +19,7 @@ from fairopt.files.disk import read_bytes
 from fairopt.files.grid import MOST_BYTES, check_size, tidy
 from fairopt.inputs.cells import fold
 from fairopt.inputs.table import Table
+lazy from fairopt.files.workbook import read_workbook
 
 
 def read_table(
@@ -31,8 +33,6 @@ def read_file(path: Path, sheet: str | None, wanted: set[str] | None) -> Table:
     """With None for the `wanted` columns, the first full row is taken whatever it holds."""
     kind = path.suffix.lower()
     if kind in (".xlsx", ".xlsm", ".xls", ".ods"):
-        from fairopt.files.workbook import read_workbook
-
         return read_workbook(path, sheet, wanted)
     if sheet is not None:
         raise InputError(f"{path} is not a workbook, so it has no sheet {sheet!r}")
@@ -44,8 +44,6 @@ def read_file(path: Path, sheet: str | None, wanted: set[str] | None) -> Table:
 
 def _read_parquet(path: Path) -> Table:
     """An index that tells the rows apart gives the ids, as in the DataFrame that was saved."""
-    from pyarrow.parquet import ParquetFile
-
     file = ParquetFile(pa.BufferReader(read_bytes(path, MOST_BYTES)))
     check_size(path, file.metadata.num_rows, file.metadata.num_columns)
     stored = file.read()

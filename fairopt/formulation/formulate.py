@@ -37,7 +37,7 @@ class Columns(NamedTuple):
     given: tuple[Pick, ...] = ()
 
     @classmethod
-    def one_each(cls, choices: Ints, *given: Pick) -> "Columns":
+    def one_each(cls, choices: Ints, *given: Pick) -> Columns:
         return cls(choices, np.zeros(len(choices)), np.ones(len(choices)), given)
 
 

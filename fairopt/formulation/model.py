@@ -22,7 +22,7 @@ class Built(NamedTuple):
     problem: Problem
     signature: bytes
 
-    def __deepcopy__(self, memo: dict) -> "Built":
+    def __deepcopy__(self, memo: dict) -> Built:
         return self
 
 

@@ -106,7 +106,7 @@ class Formula:
             raise InputError(f"cannot read the formula {text!r:.200}: {error.msg}") from None
         except InputError as error:
             raise InputError(*(f"in {text!r:.200}: {fault}" for fault in error.faults)) from None
-        except (RecursionError, MemoryError, OverflowError, ValueError):
+        except RecursionError, MemoryError, OverflowError, ValueError:
             raise InputError(f"cannot read the formula {text!r:.200}") from None
 
     def cells(self) -> Floats:
@@ -220,7 +220,8 @@ class Formula:
 
     def _points(self, column: ast.expr, points: ast.Dict, default: ast.expr | None = None) -> Any:
         """The default also serves for blanks."""
-        values, given = np.nan if default is None else self._value(default), np.False_
+        values = np.nan if default is None else self._value(default)
+        given: Any = False
         for label, value in zip(points.keys, points.values):
             if (given & (rows := self._is_among(column, [label]) == 1)).any():
                 raise InputError(f"the label {_literal(label)!r} has its points twice")

@@ -36,7 +36,7 @@ class Labels:
         vars(self).update(codes=frozen(self.codes), blank=frozen(self.blank))
 
     @classmethod
-    def alike(cls, people: int) -> "Labels":
+    def alike(cls, people: int) -> Labels:
         """One group of everyone."""
         names = pd.Index(["everyone"], name="group")
         return cls(np.zeros(people, np.int8), names, np.array([False]))
@@ -68,7 +68,7 @@ class Labels:
         parts = text.split(" / ") if len(levels) > 1 else [text]
         if len(parts) != len(levels):
             return np.array([label.lower() == text.lower() for label in self.text])
-        return np.logical_and.reduce(list(map(_same, levels, meanings(parts))))
+        return np.logical_and.reduce(list(map(_same, levels, meanings(parts), strict=False)))
 
     @cached_property
     def lists_answers(self) -> bool:
@@ -87,12 +87,12 @@ class Labels:
         listed = self._answers.str.contains(wanted, regex=False).to_numpy()
         return (listed | self.meaning(value)) & ~self.blank
 
-    def with_unused(self, labels: list[str]) -> "Labels":
+    def with_unused(self, labels: list[str]) -> Labels:
         """With some more at the end, which nobody has."""
         names = pd.Index([*self.text, *labels], name=self.title)
         return Labels(self.codes, names, np.append(self.blank, [False] * len(labels)))
 
-    def without(self, undeclared: tuple[Any, ...]) -> "Labels":
+    def without(self, undeclared: tuple[Any, ...]) -> Labels:
         """The labels with the blank one and the `undeclared` made into one, which comes last."""
         gone = np.logical_or.reduce([self.blank, *map(self.meaning, undeclared)])
         if not gone.any():
@@ -101,13 +101,13 @@ class Labels:
         code = np.where(gone, len(names) - 1, np.cumsum(~gone) - 1)
         return Labels(code[self.codes], names, np.arange(len(names)) == len(names) - 1)
 
-    def within(self, parts: "Labels") -> Ints:
+    def within(self, parts: Labels) -> Ints:
         """For each of these labels, which cross `parts` with something, the part that has it."""
         part = np.zeros(len(self), np.intp)
         part[self.codes] = parts.codes
         return part
 
-    def cross(self, other: "Labels") -> "Labels":
+    def cross(self, other: Labels) -> Labels:
         pairs, codes = renumber(self.codes.astype(np.int64) * len(other) + other.codes)
         mine, theirs = np.divmod(pairs, len(other))
         sides = self.names[mine], other.names[theirs]

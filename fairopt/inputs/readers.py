@@ -1,7 +1,7 @@
 """How the cells of one column become numbers, labels or dates. `Table` remembers the answers."""
 
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -16,12 +16,10 @@ from fairopt.inputs.dates import Order
 from fairopt.inputs.labels import Labels
 from fairopt.inputs.spellings import Doubt, usual_spellings
 from fairopt.maths.numbers import Ints, Numbers, marking, renumber
-
-if TYPE_CHECKING:
-    from fairopt.inputs.table import Table
+lazy from fairopt.inputs.table import Table
 
 
-def read_numbers(table: "Table", header: Any) -> Numbers:
+def read_numbers(table: Table, header: Any) -> Numbers:
     """NaN stands for whatever is not a number."""
     column = table.frame[header]
     if isinstance(column.dtype, pd.CategoricalDtype):
@@ -38,7 +36,7 @@ def read_numbers(table: "Table", header: Any) -> Numbers:
     return Numbers(values, column if long else None)
 
 
-def _parse(table: "Table", column: pd.Series, header: Any) -> tuple[np.ndarray, pd.Series]:
+def _parse(table: Table, column: pd.Series, header: Any) -> tuple[np.ndarray, pd.Series]:
     """Cells that are numbers already have no decimal mark, whatever the text beside them."""
 
     def floats(text: pd.Series) -> np.ndarray:
@@ -65,7 +63,7 @@ def _parse(table: "Table", column: pd.Series, header: Any) -> tuple[np.ndarray, 
     return values, text
 
 
-def _decimal_mark(table: "Table", text: pd.Series, header: Any) -> str:
+def _decimal_mark(table: Table, text: pd.Series, header: Any) -> str:
     """The mark that the column shows, or else the rest of the table."""
     votes = numerals.votes(text)
     if any(votes.values()):
@@ -82,7 +80,7 @@ def _decimal_mark(table: "Table", text: pd.Series, header: Any) -> str:
     raise InputError(table.fault(header, doubtful, cause))
 
 
-def read_decimal_marks(table: "Table") -> set[str]:
+def read_decimal_marks(table: Table) -> set[str]:
     """Those that some column shows beyond doubt."""
     marks = set()
     for _, column in table.frame.head(1000).items():
@@ -96,7 +94,7 @@ def read_decimal_marks(table: "Table") -> set[str]:
     return marks
 
 
-def read_labels(table: "Table", header: Any) -> Labels:
+def read_labels(table: Table, header: Any) -> Labels:
     column = table.frame[header]
     mixed = column.dtype == object and pd.api.types.infer_dtype(column).startswith("mixed")
     codes, names = pd.factorize(text_of(column) if mixed else column)
@@ -113,7 +111,7 @@ def read_labels(table: "Table", header: Any) -> Labels:
     return Labels(codes, pd.Index(names, name=header), blank)
 
 
-def _spellings(table: "Table", header: Any, codes: Ints, names: pd.Index) -> tuple[pd.Index, Ints]:
+def _spellings(table: Table, header: Any, codes: Ints, names: pd.Index) -> tuple[pd.Index, Ints]:
     """The distinct labels in order, without spaces around them, and each name's place or −1."""
     text = pc.utf8_trim_whitespace(pa.array(names.astype("str")))
     broken = np.asarray(pc.match_substring_regex(text, f"^({UNCALCULATED}|{ERROR_CELL}$)"))
@@ -140,7 +138,7 @@ def _spellings(table: "Table", header: Any, codes: Ints, names: pd.Index) -> tup
     return pd.Index(labels, "str"), place
 
 
-def read_date_order(table: "Table", header: Any) -> Order:
+def read_date_order(table: Table, header: Any) -> Order:
     """The one that the whole column shows, with the rows of the ineligible."""
     found = table.readings(header)
     by_day, by_month = found.only("day-first"), found.only("month-first")

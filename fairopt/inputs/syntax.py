@@ -89,7 +89,7 @@ def columns_in(text: str) -> list[str]:
     """The columns that a formula names; none if it cannot be read."""
     try:
         nodes = list(ast.walk(parse(text)))
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
+    except SyntaxError, ValueError, RecursionError, MemoryError:
         return []
     functions = {id(node.func) for node in nodes if isinstance(node, ast.Call)}
     return [name for node in nodes if id(node) not in functions and (name := column_in(node))]

@@ -63,13 +63,13 @@ class Table:
     copies: int = 1
     respelled: set[Any] = field(default_factory=set)
     before_format_3: bool = False
-    whole: "Table | None" = None
+    whole: Table | None = None
     _choices: Choices | None = None
     used: dict[str, Numbers | Labels] = field(default_factory=dict)
     _read: dict[tuple, Any] = field(default_factory=dict)
 
     @classmethod
-    def numbered(cls, frame: pd.DataFrame, **origin: Any) -> "Table":
+    def numbered(cls, frame: pd.DataFrame, **origin: Any) -> Table:
         return cls(frame.set_axis(pd.RangeIndex(1, len(frame) + 1)), False, **origin)
 
     @property
@@ -77,10 +77,10 @@ class Table:
         """A copy, which pandas makes only when someone writes to it."""
         return self._frame.copy(deep=False)
 
-    def indexed_by(self, index: pd.Index) -> "Table":
+    def indexed_by(self, index: pd.Index) -> Table:
         return replace(self, _frame=self._frame.set_axis(index), indexed=True)
 
-    def as_before_format_3(self) -> "Table":
+    def as_before_format_3(self) -> Table:
         return replace(self, before_format_3=True, _read={})
 
     def spelling(self, texts: Iterable[str]) -> pd.Series:
@@ -102,26 +102,26 @@ class Table:
     def decimal_comma(self) -> bool:
         return self.decimal == "," or self.decimal is None and self.separator == ";"
 
-    def view(self, **reading: Any) -> "Table":
+    def view(self, **reading: Any) -> Table:
         """The same table with its own record of the columns in use."""
         return replace(self, used={}, **reading)
 
-    def with_column(self, header: str, values: Any) -> "Table":
+    def with_column(self, header: str, values: Any) -> Table:
         frame = self.frame
         frame[header] = values
         kept = {key: read for key, read in self._read.items() if key[1] != header}
         return replace(self, _frame=frame, _read=kept)
 
-    def only(self, rows: Ints, choices: Choices) -> "Table":
+    def only(self, rows: Ints, choices: Choices) -> Table:
         if np.array_equal(rows, np.arange(len(self))):
             return self.view(_choices=choices)
         return self.take(rows).view(whole=self, _choices=choices)
 
-    def take(self, rows: Ints) -> "Table":
+    def take(self, rows: Ints) -> Table:
         lines = None if self.lines is None else np.asarray(self.lines)[rows]
         return self.view(_frame=self._frame.iloc[rows], lines=lines, _read={})
 
-    def repeated(self, copies: int) -> "Table":
+    def repeated(self, copies: int) -> Table:
         return self.take(np.repeat(np.arange(len(self)), copies)).view(copies=copies)
 
     def _as_given(self, rows: Ints) -> Ints:
@@ -130,7 +130,7 @@ class Table:
             return rows
         return rows[~self._frame.index[rows].duplicated()]
 
-    def _once(self, reader: Callable[["Table", Any], Any], name: Any) -> Any:
+    def _once(self, reader: Callable[[Table, Any], Any], name: Any) -> Any:
         key = reader.__name__, self.header(name), self.decimal, self.date_order
         if key not in self._read:
             self._read[key] = reader(self, key[1])

@@ -24,7 +24,7 @@ class Choices:
     people: int
 
     @classmethod
-    def one_each(cls, people: int) -> "Choices":
+    def one_each(cls, people: int) -> Choices:
         return cls(frozen(np.arange(people)), people)
 
     def __len__(self) -> int:

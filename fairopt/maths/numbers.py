@@ -60,7 +60,7 @@ class Numbers:
         source = self.values[rows] if self.typed is None else self.typed.iloc[rows]
         return list(map(decimal, source.tolist()))
 
-    def only(self, inside: Mask) -> "Numbers":
+    def only(self, inside: Mask) -> Numbers:
         """The same numbers for those `inside`, and 0 for the rest."""
         typed = None if self.typed is None else self.typed.astype("str").where(inside, "0")
         return Numbers(np.where(inside, self.values, 0), typed)

@@ -58,7 +58,7 @@ class Ranking:
             return self.best(choices, most)
         sign = self.objective.sign[choices]
         wanted = (sign > 0).sum() + (self.tickets(choices[sign == 0]) < 0).sum()
-        return self.best(choices, np.clip(wanted, least, most))
+        return self.best(choices, int(np.clip(wanted, least, most)))
 
     def rank(self, choice: int, among: Ints) -> int:
         """A choice's place in the order of those `among` which it is, from 1."""

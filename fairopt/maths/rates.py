@@ -22,7 +22,7 @@ class Confusion(NamedTuple):
     TN: Any
 
     @classmethod
-    def of(cls, people: Any, qualified: Any, selected: Any, both: Any) -> "Confusion":
+    def of(cls, people: Any, qualified: Any, selected: Any, both: Any) -> Confusion:
         return cls(both, selected - both, qualified - both, people - qualified - selected + both)
 
     def total(self, cells: str) -> Any:

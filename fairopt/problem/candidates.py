@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from typing import Any, Protocol, TypeAlias
+from typing import Any, Protocol
 
 import pandas as pd
 import pyarrow as pa
@@ -15,7 +15,7 @@ class ArrowTable(Protocol):
     def __arrow_c_stream__(self, requested_schema: Any = None) -> object: ...
 
 
-AnyTable: TypeAlias = pd.DataFrame | ArrowTable | Sequence[Mapping[str, Any]] | Table
+type AnyTable = pd.DataFrame | ArrowTable | Sequence[Mapping[str, Any]] | Table
 
 
 def as_table(given: Any, source: str = "the table") -> Table:

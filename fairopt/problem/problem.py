@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property
-from typing import Any, TypeAlias, Unpack
+from typing import Any, Unpack
 
 import numpy as np
 import pandas as pd
@@ -44,7 +44,7 @@ from fairopt.rules.places import Pins, Places
 from fairopt.rules.rule import Constraint, Rule
 from fairopt.summary import count
 
-Candidates: TypeAlias = AnyTable | Roster
+type Candidates = AnyTable | Roster
 COMPUTED = "fairopt_computed"  # in a DataFrame's attrs: the columns that formulas gave it
 RULE_KEYS = {"select", *RULES, "include", "exclude"}
 
@@ -330,7 +330,7 @@ class Problem:
         return frame
 
     @showing_keys
-    def replace(self, *, candidates: Candidates | None = None, **keys: Unpack[Keys]) -> "Problem":
+    def replace(self, *, candidates: Candidates | None = None, **keys: Unpack[Keys]) -> Problem:
         """The same problem with other values for some keywords."""
         given: Any = self.settings.keys_given() | keys
         if candidates is None:
@@ -343,7 +343,7 @@ class Problem:
             vars(other).update(utilities=self.utilities, objective=self.objective)
         return other
 
-    def with_benefits(self, benefit: Floats) -> "Problem":
+    def with_benefits(self, benefit: Floats) -> Problem:
         """The same people and rules, with another benefit for each choice."""
         other = object.__new__(Problem)
         kept = {k: v for k, v in vars(self).items() if k not in ("program", "favourites")}
@@ -352,7 +352,7 @@ class Problem:
         vars(other).update(kept, utilities=utilities, objective=objective)
         return other
 
-    def without(self, *rules: Rule) -> "Problem":
+    def without(self, *rules: Rule) -> Problem:
         """The same problem with some of its rules dropped."""
         keys = {rule.key for rule in rules}
         changes: dict[str, Any] = {

@@ -32,7 +32,7 @@ class Ties(NamedTuple):
 class Round(NamedTuple):
     """An earlier result, as it is or as it was saved, and the ids that withdrew after it."""
 
-    result: "Result | dict[str, Any]"
+    result: Result | dict[str, Any]
     withdrawn: list[str]
 
     def facts(self) -> list[dict[str, Any]]:

@@ -2,10 +2,11 @@
 
 import math
 import os
+from annotationlib import Format
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from inspect import Parameter, signature
-from typing import Annotated, Any, Literal, NamedTuple, TypeAlias, TypedDict, TypeVar, get_args
+from typing import Annotated, Any, Literal, NamedTuple, TypedDict, get_args
 
 import numpy as np
 import pandas as pd
@@ -21,7 +22,7 @@ from fairopt.rules.limit import Limit
 from fairopt.rules.parity import Parity
 from fairopt.rules.rule import Constraint
 
-Column: TypeAlias = str | int | np.ndarray | pd.Series
+type Column = str | int | np.ndarray | pd.Series
 Formulas = Mapping[str, Column | float]
 AnyParity = Parity | Mapping[str, Any]
 AnyConstraint = Constraint | CustomRule | Mapping[str, Any] | Callable[..., Any]
@@ -152,12 +153,9 @@ class Settings(_Fields):
         return least, min(most, candidates)
 
 
-Function = TypeVar("Function", bound=Callable[..., Any])
-
-
-def showing_keys(function: Function) -> Function:
+def showing_keys[Function: Callable[..., Any]](function: Function) -> Function:
     """Spell out a function's `**keys` in its signature, for `help` and for notebooks."""
-    own = signature(function)
+    own = signature(function, annotation_format=Format.FORWARDREF)
     keys = [
         Parameter(name, Parameter.KEYWORD_ONLY, default=..., annotation=kind)
         for name, (kind, _) in _TYPES.items()

@@ -29,10 +29,10 @@ class Sums:
     terms: tuple[tuple[Any, Tally], ...]
     start: Any
 
-    def __mul__(self, factor: Any) -> "Sums":
+    def __mul__(self, factor: Any) -> Sums:
         return Sums(tuple((factor * c, tally) for c, tally in self.terms), factor * self.start)
 
-    def __sub__(self, other: "Sums") -> "Sums":
+    def __sub__(self, other: Sums) -> Sums:
         return Sums(self.terms + (other * -1).terms, self.start - other.start)
 
     def exact(self, pick: Pick, groups: Ints) -> np.ndarray:

@@ -8,6 +8,12 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+lazy from pyomo.common.errors import PyomoException
+lazy from pyomo.common.gc_manager import PauseGC
+lazy from pyomo.core import Binary, Constraint, Var, inequality
+lazy from pyomo.core.expr import EqualityExpression
+lazy from pyomo.core.expr.relational_expr import RelationalExpression
+lazy from pyomo.repn import generate_standard_repn
 
 from fairopt.errors import InputError, Key, nearest
 from fairopt.inputs.spec import LARGEST, show
@@ -67,10 +73,6 @@ def apply_function(function: Callable, key: Key, candidates: pd.DataFrame) -> Cu
 
     `candidates` has a row for each choice, and is indexed by id, or by (id, offer).
     """
-    from pyomo.common.errors import PyomoException
-    from pyomo.common.gc_manager import PauseGC
-    from pyomo.core import Binary, Var
-
     name = getattr(function, "__name__", "<")
     name = f"constraint {int(key[-1]) + 1}" if name.startswith("<") else name
     with PauseGC():
@@ -92,8 +94,6 @@ def apply_function(function: Callable, key: Key, candidates: pd.DataFrame) -> Cu
 
 
 def _flatten(returned: Any) -> Iterator[Any]:
-    from pyomo.core import Constraint, inequality
-
     if isinstance(returned, Mapping):
         returned = returned.values()
     if isinstance(returned, tuple) and len(returned) == 3 and not _is_relation(returned[1]):
@@ -106,16 +106,11 @@ def _flatten(returned: Any) -> Iterator[Any]:
 
 
 def _is_relation(value: Any) -> bool:
-    from pyomo.core.expr.relational_expr import RelationalExpression
-
     return isinstance(value, RelationalExpression | bool | np.bool_)
 
 
 def _linear(name: str, relation: Any) -> Iterator[tuple[Any, list, list, Any]]:
     """A relation as rows (lower, variables, coefficients, upper)."""
-    from pyomo.core.expr import EqualityExpression
-    from pyomo.repn import generate_standard_repn
-
     if not _is_relation(relation):
         raise InputError(f"{name} must give comparisons such as x[a] <= x[b], not {show(relation)}")
     if isinstance(relation, bool | np.bool_):  # a sum over nobody

@@ -83,7 +83,7 @@ class Parity(Spec):
     def bound(self) -> Fraction:
         return fraction(getattr(self, self.disparity.key))
 
-    def apply(self, key: Key, table: Table, group: Any, qualified: Any) -> "ParityRule":
+    def apply(self, key: Key, table: Table, group: Any, qualified: Any) -> ParityRule:
         faults = Faults()
         needs_qualified = any(rate.needs_qualified for rate in METRICS[self.metric])
         with faults.at("metric"):

@@ -79,9 +79,8 @@ class Parts:
         """On the rows that no bound counts, and on the bounds that count no row."""
         labels, table, found = self._occupied, self._table, []
         if labels and labels.blank.any() and (rows := (labels.blank[labels.codes] & inside).sum()):
-            found.append(
-                f"does not count {count(rows, 'row', 'rows')} with an undeclared {labels.title}"
-            )
+            left_out = count(int(rows), "row", "rows")
+            found.append(f"does not count {left_out} with an undeclared {labels.title}")
         for column in self._columns.values() if self._keys and not table.before_format_3 else ():
             if column.lists_answers:
                 listed = np.logical_or.reduce(
@@ -89,7 +88,7 @@ class Parts:
                 )
                 if rows := ((listed & ~self._named(column))[column.codes] & inside).sum():
                     several = f"with several answers under {column.title}"
-                    found.append(f"does not count {count(rows, 'row', 'rows')} {several}")
+                    found.append(f"does not count {count(int(rows), 'row', 'rows')} {several}")
         if self._absent:
             found.append(f"has a bound for {some(list(map(repr, self._absent)))}, which nobody has")
         return found

@@ -26,7 +26,7 @@ class Tally:
     member: Ints | None = None
 
     @classmethod
-    def total(cls, choices: int, weight: Numbers | None = None) -> "Tally":
+    def total(cls, choices: int, weight: Numbers | None = None) -> Tally:
         """One sum over all the choices."""
         return cls(np.broadcast_to(np.int8(0), choices), 1, weight)
 
@@ -45,7 +45,7 @@ class Tally:
         return self.weight is None or self.integral and abs(self.weight.values).max(initial=0) <= 1
 
     @cached_property
-    def in_steps(self) -> tuple[Fraction, "Tally"]:
+    def in_steps(self) -> tuple[Fraction, Tally]:
         """The step of which all weights are multiples, or else 1; and the tally in such steps."""
         if self.weight is None or self.only_counts or not (steps := self.weight.steps):
             return Fraction(1), self

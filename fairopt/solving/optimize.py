@@ -20,6 +20,8 @@ from fairopt.problem.program import BinaryProgram
 from fairopt.solving.monitor import Limits, Monitor, Progress, Reason, Stop
 from fairopt.solving.presolve import Domain, presolve, tightened
 from fairopt.solving.subproblem import Solution, Subproblem
+lazy from fairopt.solving.reduction.leximin import by_merit
+lazy from fairopt.solving.scales import search_every_scale
 
 
 class Answer(NamedTuple):
@@ -70,8 +72,6 @@ def _search(
     monitor: Monitor,
     ties: bool,
 ) -> Solution | None:
-    from fairopt.solving.scales import search_every_scale  # Pyomo takes long to import
-
     moving = not all(band.linear for band in program.bands)
     if moving and not program.objective.additive and not _find_any(program, domain, monitor):
         return None
@@ -92,8 +92,6 @@ def _find_any(program: BinaryProgram, domain: Domain, monitor: Monitor) -> bool:
 
     Where denominators move, leximin solves relaxations at length before any meets the rules.
     """
-    from fairopt.solving.reduction.leximin import by_merit
-
     steered = by_merit(program, domain.ranked(program.ranking))
     status, solution = optimize(steered, replace(monitor.limits, first_feasible=True), ties=False)
     if solution:

@@ -47,7 +47,7 @@ class Domain:
             free = ranking.favourites(free[~served[self.choices.person[free]]], self.choices)
         return self.selection(ranking.greedy(free, self.least - taken, self.most - taken))
 
-    def without_blocked(self, families: Sequence[Rows]) -> "Domain":
+    def without_blocked(self, families: Sequence[Rows]) -> Domain:
         """Without the choices for which a count or a budget has no room left."""
         blocked = np.zeros(len(self.free), bool)
         for rows, tally in _plain_sums(families) if len(self.taken.choices) else ():
@@ -55,7 +55,7 @@ class Domain:
             blocked |= tally.weights(self.free) > np.maximum(room, 0)[tally.part[self.free]]
         return replace(self, free=self.free[~blocked])
 
-    def only(self, free: Ints, selection: Mask) -> "Domain":
+    def only(self, free: Ints, selection: Mask) -> Domain:
         """The domain in which all but `free` are as in `selection`."""
         taken = Pick(np.flatnonzero(selection & ~marking(free, self.size)))
         return Domain(self.choices, taken, free, self.least, self.most)

@@ -2,7 +2,9 @@
 
 from contextlib import suppress
 from functools import partial
-from typing import TYPE_CHECKING, TypedDict
+from typing import TypedDict
+
+lazy from pyomo.core import ConcreteModel
 
 from fairopt import tuning
 from fairopt.errors import Faults, InfeasibleError, InputError, OutOfTime, StoppedError
@@ -14,9 +16,7 @@ from fairopt.solving.monitor import Limits
 from fairopt.solving.optimize import Answer, optimize
 from fairopt.solving.progress import ProgressOption, status_line
 from fairopt.solving.ties import find_ties
-
-if TYPE_CHECKING:
-    from pyomo.core import ConcreteModel
+lazy from fairopt.solving.extension import Extension
 
 
 class SolveOptions(TypedDict, total=False):
@@ -29,7 +29,7 @@ class SolveOptions(TypedDict, total=False):
 
 
 def solve(
-    problem: "Problem | ConcreteModel",
+    problem: Problem | ConcreteModel,
     *,
     time_limit: float | None = None,
     gap: float = tuning.GAP,
@@ -50,8 +50,6 @@ def solve(
     faults.raise_any()
     extension = None
     if not isinstance(problem, Problem):
-        from fairopt.solving.extension import Extension  # Pyomo takes long to import
-
         problem = (extension := Extension(problem)).problem
     with status_line(progress) as show:
         run = partial(optimize, problem.program, limits, gap, reduce, show)

@@ -91,7 +91,7 @@ class Subproblem:
         """The free choices, the best first."""
         return self.domain.ranked(self.ranking)
 
-    def only(self, free: Ints, selection: Mask) -> "Subproblem":
+    def only(self, free: Ints, selection: Mask) -> Subproblem:
         """The subproblem of deciding `free` again, with all others as in `selection`."""
         return replace(self, domain=self.domain.only(free, selection))
 

@@ -87,7 +87,10 @@ def find_more_ties(program: BinaryProgram, selection: Mask, ties: Ties) -> Ties:
         order = objective.compare(other.selection, selection) if other else -1
         if other and order == 0:
             new = (owners.selected(other.selection) != selected) & ~known
-            known, wanted = _by_swaps(program, other.selection, free, known | new), 2 * new.sum()
+            known, wanted = (
+                _by_swaps(program, other.selection, free, known | new),
+                2 * int(new.sum()),
+            )
         elif order > 0 or status not in ("optimal", "infeasible"):
             return Ties(np.flatnonzero(known), False)
         elif wanted > 1:

@@ -311,7 +311,7 @@ def panels():
         frame, keys = panel(pool, seats, SEED)
         seconds, found = timed(partial(lottery_of, frame, keys))
         command = [
-            sys.executable,
+            os.environ.get("SORTITION_PYTHON", sys.executable),
             Path(__file__).with_name("sortition.py"),
             *map(str, (pool, seats, SEED)),
         ]

@@ -39,8 +39,8 @@ ROWS = [
 def text(separator=",", number=str, header=HEADER, end="\n"):
     out = io.StringIO()
     rows = [[number(cell) if not isinstance(cell, str) else cell for cell in row] for row in ROWS]
-    csv.writer(out, delimiter=separator, lineterminator=end).writerows([header, *rows])
-    return out.getvalue()
+    csv.writer(out, delimiter=separator, lineterminator="\r\n").writerows([header, *rows])
+    return out.getvalue().replace("\r\n", end)
 
 
 def german(number):

@@ -26,7 +26,7 @@ class Roll:
     salt: str = ""
 
     @classmethod
-    def of(cls, problem: Problem) -> "Roll":
+    def of(cls, problem: Problem) -> Roll:
         """The codes come from all the inputs, which only the office knows.
 
         Reports show the plain hash of the inputs, so that one must not be the key.

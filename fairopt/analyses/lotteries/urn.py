@@ -85,7 +85,7 @@ class Urn:
             end[:, : group.shape[0]] = (taken @ members(parts.col).T).toarray()
         return ends[0].min(axis=0), ends[1].max(axis=0)
 
-    def is_like(self, other: "Urn") -> bool:
+    def is_like(self, other: Urn) -> bool:
         """Whether they are the same, but for rounding."""
 
         def layout(urn: Urn) -> list[Any]:
@@ -97,7 +97,7 @@ class Urn:
         ours, theirs = layout(self), layout(other)
         return (
             len(ours) == len(theirs)
-            and all(map(np.array_equal, ours, theirs))
+            and all(map(np.array_equal, ours, theirs, strict=False))
             and np.allclose(self.weights, other.weights, rtol=0, atol=tuning.BLUR)
             and np.allclose(self.hats.data, other.hats.data, rtol=tuning.BLUR, atol=2)
         )

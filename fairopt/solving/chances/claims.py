@@ -40,7 +40,7 @@ class Claims:
     pool: Ints
 
     @classmethod
-    def of(cls, utilities: Utilities, alpha: float) -> "Claims":
+    def of(cls, utilities: Utilities, alpha: float) -> Claims:
         """With a pool for each person."""
         choices, benefit = utilities.choices, utilities.benefit
         least, most, low = *np.zeros((2, choices.people)), utilities.base[choices.first]
@@ -54,7 +54,7 @@ class Claims:
         low = np.where(indifferent, 0, low)
         return cls(choices, alpha, low, span, effect, unserved, indifferent, np.arange(len(low)))
 
-    def pooled(self, code: Ints) -> "Claims":
+    def pooled(self, code: Ints) -> Claims:
         """Those who share a code are one pool, unless a place helps some and not others."""
         way = np.where(self.indifferent, 2, self.unserved > 0)
         return replace(self, pool=pd.factorize(crossed(code, way))[0])

@@ -28,7 +28,7 @@ class Kinds:
     offer: Ints
 
     @classmethod
-    def of_problem(cls, problem: Problem, program: BinaryProgram | None = None) -> "Kinds":
+    def of_problem(cls, problem: Problem, program: BinaryProgram | None = None) -> Kinds:
         """Under its own rules, or under those of another `program` over the same choices."""
         program, offers = program or problem.program, problem.roster.offers
         benefit, base = _what_welfare_sees(problem)
@@ -38,7 +38,7 @@ class Kinds:
         code = crossed(crossed(cell, pd.factorize(benefit)[0]), pd.factorize(base)[0])
         return cls(problem.choices, pd.factorize(_by_person(code, problem.choices))[0], cell, offer)
 
-    def in_order(self, order: Ints, choices: Choices) -> "Kinds":
+    def in_order(self, order: Ints, choices: Choices) -> Kinds:
         """For other `choices`, of which the k-th is the `order[k]`-th of these."""
         people = self.choices.person[order[choices.first]]
         return Kinds(choices, self.of[people], self.cell[order], self.offer[order])

@@ -24,18 +24,18 @@ class Mixture(NamedTuple):
     weights: Floats
 
     @classmethod
-    def of_lists(cls, lists: Sequence[Ints], weights: Floats, choices: int) -> "Mixture":
+    def of_lists(cls, lists: Sequence[Ints], weights: Floats, choices: int) -> Mixture:
         return cls(matrix_of(lists, choices), weights)
 
     @property
     def chances(self) -> Floats:
         return self.weights @ self.plans
 
-    def without_unused(self) -> "Mixture":
+    def without_unused(self) -> Mixture:
         used = np.flatnonzero(self.weights > NO_WEIGHT)
         return Mixture(self.plans[used], self.weights[used] / self.weights[used].sum())
 
-    def joined(self, other: "Mixture") -> "Mixture":
+    def joined(self, other: Mixture) -> Mixture:
         """With the plans of another, which get no weight."""
         plans = sparse.vstack([self.plans, other.plans], "csr")
         return Mixture(plans, np.append(self.weights, 0 * other.weights))

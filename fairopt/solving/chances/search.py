@@ -117,7 +117,7 @@ class Search:
         region = Hull(self.claims, self.kinds, first.joined(self.mixture), self.limits)
         try:
             proven = self._maximize(region, self._pricing)
-        except (Stop, KeyboardInterrupt, NoOptimum):
+        except Stop, KeyboardInterrupt, NoOptimum:
             if self._error(self.mixture) > tuning.FAR_CHANCE and hasattr(region, "values"):
                 self.mixture = region.mixture
             raise
@@ -163,7 +163,7 @@ class Search:
         distinct, which = np.unique(sums[:, :-1], axis=0, return_inverse=True)
         least, most = self.rules.places
         bounds = [Bounds(np.append(s, least), np.append(s, most)) for s in distinct]
-        return list(map(Regime, np.bincount(which, mixture.weights), bounds, bounds))
+        return list(map(Regime, np.bincount(which, mixture.weights), bounds, bounds, strict=False))
 
     @property
     def gap(self) -> float:

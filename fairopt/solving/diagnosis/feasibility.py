@@ -25,7 +25,7 @@ class FeasibilityOracle:
     _limits: Limits = field(default_factory=Limits)
     _each: float = math.inf  # the most for one question, so that a hard one cannot starve the rest
 
-    def allow(self, seconds: float | None, questions: int = 1) -> "FeasibilityOracle":
+    def allow(self, seconds: float | None, questions: int = 1) -> FeasibilityOracle:
         """Set the deadline, such that at least this many questions fit before it."""
         self._limits = Limits(seconds)
         self._each = self._limits.seconds_left / questions

@@ -18,7 +18,7 @@ def fix_obvious(model: ExactModel, terms: Terms) -> Floats | None:
     """A solution that agrees with what was fixed; None if the model has none."""
     log_size, sign = _largest_terms(model, terms)
     rank = np.unique_inverse(log_size)[1]
-    in_order = sign * np.exp(tuning.STAGE_RANGE * (rank / max(rank.max(), 1) - 1))
+    in_order = sign * np.exp(tuning.STAGE_RANGE * (rank / rank.max(initial=1) - 1))
     if (best := model.maximize(tuning.COST_SCALE * in_order)) is None:
         return None
     x = best.values

@@ -158,9 +158,7 @@ def _run(job: Job, entries: int, monitor: Monitor, hear: Callable[[Report], None
     return report
 
 
-def _last(
-    reports: Generator[Report, None, None], monitor: Monitor, hear: Callable[[Report], None]
-) -> Report:
+def _last(reports: Generator[Report], monitor: Monitor, hear: Callable[[Report], None]) -> Report:
     with closing(reports):
         while not (report := next(reports)).status:
             hear(report)

@@ -94,7 +94,7 @@ def _follow(highs: Any, tell: Callable[[Report], None], stop: threading.Event | 
     highs.cbMipInterrupt += polled
 
 
-def run_beside(job: Job, seconds: float) -> Generator[Report, None, None]:
+def run_beside(job: Job, seconds: float) -> Generator[Report]:
     """Reports from a thread, at least one every `POLL`. Closing the iterator interrupts it.
 
     In the main thread, Ctrl-C would strike inside a callback, where HiGHS would swallow it.
@@ -124,7 +124,7 @@ def _arrivals(reports: queue.SimpleQueue[Report]) -> Iterator[Report]:
             yield Report()
 
 
-def run_apart(job: Job) -> Generator[Report, None, None]:
+def run_apart(job: Job) -> Generator[Report]:
     """Reports from a child process, at least one every `POLL`. Closing the iterator kills it."""
     child = subprocess.Popen(
         [sys.executable, "-P", "-c", f"from {__name__} import serve; serve()"],

@@ -30,7 +30,7 @@ class Interval(NamedTuple):
     low: Fraction
     high: Fraction
 
-    def split(self, point: Fraction) -> list["Interval"]:
+    def split(self, point: Fraction) -> list[Interval]:
         return [Interval(self.low, point), Interval(point, self.high)]
 
     @property

@@ -41,7 +41,7 @@ class Node:
     solution: Solution
     needs: dict[Band, tuple[Fraction, Fraction]]
 
-    def __lt__(self, other: "Node") -> bool:
+    def __lt__(self, other: Node) -> bool:
         """Whether this node's selection is better, or as good and luckier in the lottery."""
         mine, theirs = self.solution.selection, other.solution.selection
         if order := self.ranking.objective.compare(mine, theirs):

@@ -27,7 +27,7 @@ from fairopt.solving.reduction.sets import Sets
 from fairopt.solving.subproblem import Subproblem
 
 
-def keep_knapsacks(sub: Subproblem, priced: AllPriced, tolerance: float) -> "KnapsacksKept | None":
+def keep_knapsacks(sub: Subproblem, priced: AllPriced, tolerance: float) -> KnapsacksKept | None:
     """None unless several knapsacks bind, and together lose more than the `tolerance`."""
     duals = priced.lp.duals
     families = [rows for rows in duals if _splits_into_knapsacks(rows)]
@@ -96,7 +96,7 @@ class KnapsacksKept:
             yield Knapsack(moves.only(np.flatnonzero(region == r)), room, price[r])
         yield Knapsack(moves.only(np.flatnonzero(price[region] == 0)), Room(-np.inf, np.inf), 0)
 
-    def repriced(self) -> "KnapsacksKept":
+    def repriced(self) -> KnapsacksKept:
         """One round of column generation: prices from the LP over this bound's patterns."""
         sub, priced, regions = self._sub, self._priced, self._regions
         members, hull = self._within(tuning.PRICING_EXCESS * self._first_excess)

@@ -146,7 +146,9 @@ class Narrowing:
             return False
         chosen, free = self.witness.selection, sub.domain.free
         in_domain = (sub.domain.selection(free[chosen[free]]) == chosen).all()
-        return in_domain and obeys(chosen, [rows for rows in sub.families if rows not in self._own])
+        return bool(in_domain) and obeys(
+            chosen, [rows for rows in sub.families if rows not in self._own]
+        )
 
     def _lp_is_feasible(self, sub: Subproblem) -> bool:
         if self._priced(sub) is None:

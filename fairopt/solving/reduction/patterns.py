@@ -24,7 +24,7 @@ class Moves(NamedTuple):
     loss: Floats
     weight: Floats
 
-    def only(self, which: Ints) -> "Moves":
+    def only(self, which: Ints) -> Moves:
         return Moves(*(column[which] for column in self))
 
     @property
@@ -44,7 +44,7 @@ class Patterns(NamedTuple):
     choice: Ints
     change: Floats
 
-    def only(self, kept: Ints) -> "Patterns":
+    def only(self, kept: Ints) -> Patterns:
         stays = marking(kept, len(self.loss))
         inside = stays[self.pattern]
         pattern = (stays.cumsum() - 1)[self.pattern[inside]]
@@ -52,7 +52,7 @@ class Patterns(NamedTuple):
             self.loss[kept], self.sure[kept], pattern, self.choice[inside], self.change[inside]
         )
 
-    def undominated(self, kind: Ints) -> "Patterns":
+    def undominated(self, kind: Ints) -> Patterns:
         """Without any that takes as many choices of each `kind` as a better one that is sure."""
         kinds, column = renumber(kind[self.choice])
         counts = np.zeros((len(self.loss), len(kinds) + 1), np.int16)

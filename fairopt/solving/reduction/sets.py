@@ -35,7 +35,7 @@ class Sets:
     def trivial(self) -> bool:
         return self.size == len(self.of)
 
-    def only(self, members: Ints) -> "Sets":
+    def only(self, members: Ints) -> Sets:
         used, of = renumber(self.of[members])
         return Sets(of, len(used), self.rows)
 

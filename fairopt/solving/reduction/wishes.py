@@ -24,7 +24,7 @@ class Ladder(NamedTuple):
     rungs: int
 
     @classmethod
-    def of(cls, utilities: Utilities, choices: Ints) -> "Ladder":
+    def of(cls, utilities: Utilities, choices: Ints) -> Ladder:
         base, benefit = utilities.base[choices], utilities.benefit[choices]
         if steps := in_steps(np.concatenate([base, benefit])):
             ends = steps.multiples.reshape(2, -1).cumsum(axis=0)
