@@ -136,8 +136,10 @@ LATTICE_DENOMINATOR = 20  # the largest, for the slopes along which HiGHS may br
 
 PRICING_GAPS = 1e-9, 1e-3  # the least and the most; between them, a fifth of what is left to prove
 FINEST_SEGMENT, MOST_REFINEMENTS = 1e-5, 100  # of a chance, in the piecewise linear welfare
+FINE_SEGMENT = 1e-3  # enough where many share chances, if the gap allows
 FULL_PRICE = 3.0  # under leximin, what is added to the price of those who must be certain
 LISTS_PER_SHARER, FEWEST_LISTS, MOST_LISTS = 8, 32, 256  # of equal weight, before the small ones
+ATTEMPTS = 3  # at balanced lists, before column generation
 TAIL_SHARE = 0.1  # each small list takes this share of the weight that is left
 FEEDBACK = 0.3  # of what someone is owed beyond their share, that the next list makes good
 MOST_MISSES = 12  # lists in a row that cannot be made; or that leave a bound unmet, before haste

@@ -187,15 +187,16 @@ def test_leximin_without_rules_fills_to_one_level():
     assert found.chances.tolist() == pytest.approx(expected.tolist(), abs=1e-6)
 
 
-def test_uneven_grants_have_equal_chances_of_the_whole_budget():
-    cost = np.random.default_rng(3).lognormal(9, 0.6, 40).round()
+@pytest.mark.parametrize(("size", "money"), [(9, 100_000), (11, 911_576)])
+def test_uneven_grants_have_equal_chances_of_the_whole_budget(size, money):
+    cost = np.random.default_rng(3).lognormal(size, 0.6, 40).round()
     keys = {"benefit": 1, "base": 0, "alpha": "inf", "select": {"min": 0}}
-    budget = {"sum": "cost", "max": 100_000}
+    budget = {"sum": "cost", "max": money}
     found = fairopt.lottery(
         fairopt.Problem(pd.DataFrame({"cost": cost}), constraints=budget, **keys)
     )
     assert found.status == "optimal"
-    assert found.chances.tolist() == pytest.approx([100_000 / cost.sum()] * 40, abs=1e-4)
+    assert found.chances.tolist() == pytest.approx([money / cost.sum()] * 40, abs=1e-4)
 
 
 @pytest.mark.parametrize("alpha", [5000, 1e6])
@@ -219,3 +220,17 @@ def test_the_tied_have_even_chances_whatever_offers_they_cannot_get():
     assert fairopt.lottery(fairopt.Problem(frame, **keys)).chances.tolist() == pytest.approx(
         [0.5] * 2
     )
+
+
+def test_hundreds_who_share_chances_under_households_and_a_budget_have_no_better_lottery():
+    frame = people(1200, 5).assign(home=np.arange(1200) // 2)
+    money = round(280 * frame.cost.mean(), 2)
+    rules = [{"per": "home", "max": 1}, {"sum": "cost", "max": money}]
+    found = fairopt.lottery(fairopt.Problem(frame, alpha=1, select=300, constraints=rules))
+    chances = found.chances.to_numpy()
+    assert found.status == "optimal" and ((chances > 0) & (chances < 1)).sum() > 200
+    # No chances that meet the rules on average lie much higher on the tangent.
+    slopes = (frame.benefit / (frame.base + frame.benefit * chances)).to_numpy()
+    uses = np.vstack([np.kron(np.eye(600), [1, 1]), frame.cost])
+    best = linprog(-slopes, uses, [1] * 600 + [money], [[1] * 1200], [300], (0, 1))
+    assert -best.fun - slopes @ chances < 1e-4 * found.gain

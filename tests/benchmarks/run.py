@@ -351,7 +351,7 @@ def chances():
 def lotteries():
     """The ordinary programmes whose list is proven in two seconds."""
     rows = []
-    for seed in ordinary.HELD_OUT[:50]:
+    for seed in ordinary.HELD_OUT[50:]:
         frame, keys = ordinary.programme(seed)
         with suppress(fairopt.InfeasibleError, fairopt.StoppedError):
             if fairopt.solve(fairopt.Problem(frame, **keys), time_limit=2).status == "optimal":

@@ -79,17 +79,22 @@ class Care(NamedTuple):
     """How near the lists must come to the chances."""
 
     waste: float  # of one person's use, what a list may leave of a bound at which it aims
-    precision: float  # the weight of the last list
+    left: float  # the weight that they may leave, which bounds the error in a chance
     exact_among: int  # with no more groups, a linear program makes the weights exact
 
 
 class Balancer:
     def __init__(
-        self, sharers: Sharers, rules: RuleMatrices, regimes: Sequence[Regime], care: Care
+        self,
+        sharers: Sharers,
+        rules: RuleMatrices,
+        regimes: Sequence[Regime],
+        care: Care,
+        random: np.random.Generator,
     ) -> None:
         self.sharers, self._rules, self._regimes = sharers, rules, regimes
         self._care, waste = care, care.waste
-        self._random = np.random.Generator(np.random.PCG64(0))
+        self._random = random
         whole, people = sparse.vstack([rules.limits, rules.bands], "csc"), members(sharers.kind)
         given = np.append(whole[:, sharers.sure].sum(axis=1), np.zeros(people.shape[0]))
         matrix, factor = scaled(sparse.vstack([whole[:, sharers.example], people]))
@@ -114,6 +119,8 @@ class Balancer:
         short = np.diff(matrix.indptr) <= max(matrix.shape[1] // tuning.CELL_SIZE, 1)
         short[rules.limits.shape[0] : whole.shape[0]] = False
         self._repair = Repair(self._matrix, short[live], self._random)
+        counting = short & _only_count(matrix)
+        self._counting = counting[live], matrix[live & counting]
         self._long = matrix[live & ~short].toarray()
         self._stratum = _strata(self._long, self._repair.set)
         self._checked: dict[bytes, bool] = {}
@@ -126,14 +133,12 @@ class Balancer:
         weights: dict[bytes, float] = {}
         few = len(self.sharers.places) <= self._care.exact_among
         with suppress(Stop):
-            lists = self._lists(most)
-            for enough in (tuning.TAIL_SHARE / tuning.FEWEST_LISTS, self._care.precision)[
-                not few :
-            ]:
+            lists, left = self._lists(most), 1.0
+            for enough in (1 / tuning.FEWEST_LISTS, self._care.left)[not few :]:
                 for counts, weight in lists:
                     weights[counts.tobytes()] = weights.get(counts.tobytes(), 0) + weight
                     tick()
-                    if weight < enough and sum(weights.values()) > 0.97:
+                    if (left := left - weight) < enough:
                         break
                 if few and weights and (exact := self._exact(weights, limits)):
                     return self._as_mixture(exact)
@@ -164,10 +169,8 @@ class Balancer:
             later = regimes - weight * (np.arange(len(regimes)) == regime)
             room, bounds = self._room(owed, left, weight), self._targets[regime][0]
             aims = self._aims(regime, owed, later, weight)
-            wanted = (means[regime] + tuning.FEEDBACK * (owed - regimes @ means) / usual).clip(
-                *room
-            )
-            wanted = self._shifted(wanted, room, aims)
+            wanted = means[regime] + tuning.FEEDBACK * (owed - regimes @ means) / usual
+            wanted = self._within_sets(self._shifted(wanted.clip(*room), room, aims), room, aims)
             patience = tuning.PATIENCE * (misses < tuning.MOST_MISSES)
             counts, met = self._repair.mended(
                 self._sample(wanted), wanted, room, bounds, aims, patience
@@ -214,6 +217,16 @@ class Balancer:
             wanted = (wanted - give * (prices @ matrix)).clip(*room)
         return wanted
 
+    def _within_sets(self, wanted: Floats, room: Bounds, aims: Bounds) -> Floats:
+        """To whole counts that meet the aims of short rows. Sampling then keeps to those."""
+        rows, matrix = self._counting
+        lower = np.ceil(aims.lower[rows] - tuning.BLUR)
+        upper = np.floor(aims.upper[rows] + tuning.BLUR)
+        sums, above, below = matrix @ wanted, room.upper - wanted, wanted - room.lower
+        for change, give in (((lower - sums).clip(0), above), (-(sums - upper).clip(0), below)):
+            wanted = wanted + give * (change / np.maximum(matrix @ give, tuning.BLUR) @ matrix)
+        return wanted.clip(*room)
+
     def _sample(self, wanted: Floats) -> Floats:
         """Systematic sampling, in a random order that keeps each set and each stratum together."""
         own, sets, strata = self._random.random((3, len(wanted)))
@@ -257,6 +270,11 @@ def _can_miss(matrix: sparse.csr_array, sizes: Ints, lower: Floats, upper: Float
     """The rows that some counts take past one of several bounds."""
     least, most = matrix.minimum(0) @ sizes, matrix.maximum(0) @ sizes
     return (least < most) & ((least < lower) | (most > upper)).any(axis=0)
+
+
+def _only_count(matrix: sparse.csr_array) -> Mask:
+    """The rows whose entries are all 1."""
+    return (matrix == 1).sum(axis=1) == np.diff(matrix.indptr)
 
 
 def _strata(long_rows: Floats, sets: Ints) -> Ints:

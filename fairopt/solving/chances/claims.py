@@ -15,6 +15,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from fairopt import tuning
 from fairopt.maths.choices import Choices, Utilities
 from fairopt.maths.numbers import Floats, Ints, Mask, crossed
 
@@ -118,6 +119,8 @@ class Claims:
             below, above = np.where(short, level, below), np.where(short, above, level)
             less = np.where(short[pool], at_level, less)
             more = np.where(short[pool], more, at_level)
+            if (more - less).max() < tuning.NO_CHANCE:
+                break
         least, room = (np.bincount(pool, f, len(totals))[pool] for f in (less, more - less))
         fills[people] = less + (more - less) * (totals[pool] - least) / np.where(room, room, 1)
         return fills.clip(0, 1)

@@ -52,7 +52,7 @@ class Concave:
                 break
         if pricing:
             self._bound_across_scales(pools.shared_out(totals), tangent, pricing)
-        as_priced = abs(pools.totals(tangent) - totals)[first].max() < tuning.NEAR_CHANCE / 10
+        as_priced = abs(pools.totals(tangent) - totals)[first].max() < 2 * tuning.FINE_SEGMENT
         return as_priced and (proven or scales == 1 and self._is_bounded(pools.shared_out(totals)))
 
     def _bound_across_scales(self, fills: Floats, tangent: Floats, pricing: Pricing) -> None:
@@ -96,9 +96,7 @@ class Concave:
                 if first:
                     self._note(Bound(fills, *priced.excess))
                 done = (log_left := priced.log_excess(surplus, log_prices)) <= log_aim
-                lists = pricing.nearest_first(
-                    priced, region.nearby, log_weights, fills, log_loose, charges
-                )
+                lists = pricing.nearest_first(priced, region.nearby, log_weights, fills, charges)
                 better = (x for x in lists if x.log_lead(surplus, log_prices) > log_aim - 1)
                 if (grown := not done and any(region.add(x.chosen) for x in better)) or done:
                     break

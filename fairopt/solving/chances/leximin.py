@@ -136,9 +136,9 @@ class Leximin:
         with np.errstate(divide="ignore"):
             log_weights = np.log(cut.prices)[pools.pool]
         fills = (region.totals / pools.sizes)[pools.pool]
-        best = pricing(*(asked := (log_weights, fills, math.log(slack), region.charges())))
+        best = pricing(log_weights, fills, math.log(slack), charges := region.charges())
         above = [cut.prices @ region.totals - cut.worth], [0]
-        lists = pricing.nearest_first(best, region.nearby, *asked)
+        lists = pricing.nearest_first(best, region.nearby, log_weights, fills, charges)
         better = (x.chosen for x in lists if x.log_lead(*above) > math.log(noise))
         return better, ratio(best.log_excess(*above), 0)
 

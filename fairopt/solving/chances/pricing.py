@@ -108,12 +108,18 @@ class Pricing:
         return Priced(chosen, factors, logs, log_slack)
 
     def nearest_first(
-        self, best: Priced, nearby: Callable[[], Rule | None], *asked: Any
+        self,
+        best: Priced,
+        nearby: Callable[[], Rule | None],
+        log_weights: Floats,
+        fills: Floats,
+        charges: Charges | None,
     ) -> Iterator[Priced]:
         """The best list that is nearby, unless that is the `best` of all; and then that one."""
         rule = nearby()
         far = rule and rule.rows and not rule.check(Pick(best.chosen)).met
-        if rule and far and (near := self.under((rule,), *asked)):
+        log_slack = best.log_lead() - 3
+        if rule and far and (near := self.under((rule,), log_weights, fills, log_slack, charges)):
             yield near
         yield best
 

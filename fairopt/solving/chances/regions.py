@@ -35,8 +35,8 @@ class Region(ABC):
 
     _uses: Any  # a column a pool: what a unit of its fill adds to each of the first rows
 
-    def __init__(self, claims: Claims, limits: Limits) -> None:
-        self.claims, self.program = claims, GrowingProgram(limits)
+    def __init__(self, claims: Claims, program: GrowingProgram) -> None:
+        self.claims, self.program = claims, program
         self._columns, self._pools = np.arange(0), np.arange(0)
         self.kept: list[Floats] = []
 
@@ -92,7 +92,10 @@ class Relaxation(Region):
         self, claims: Claims, kinds: Kinds, rules: RuleMatrices, first: Ints, limits: Limits
     ) -> None:
         several, program = claims.choices.several, rules.program
-        super().__init__(claims := claims.pooled(kinds.of if several else kinds.cell), limits)
+        claims = claims.pooled(kinds.of if several else kinds.cell)
+        super().__init__(
+            claims, GrowingProgram(limits, wide=len(claims.sizes) > tuning.FEW_SHARERS)
+        )
         pool = claims.choices.spread(claims.pool)
         self._rules, self._alike = rules, crossed(pool, kinds.offer) if several else pool
         example = np.unique(self._alike, return_index=True)[1]
@@ -184,7 +187,7 @@ class Hull(Region):
     """A row for each kind's fill, counted from that in the first plan, and one for the weights."""
 
     def __init__(self, claims: Claims, kinds: Kinds, known: Mixture, limits: Limits) -> None:
-        super().__init__(claims := claims.pooled(kinds.of), limits)
+        super().__init__(claims := claims.pooled(kinds.of), GrowingProgram(limits))
         self._effects = members(claims.choices.spread(claims.pool), claims.effect)
         self._uses = sparse.eye_array(len(claims.sizes), format="csc")
         self._start = self._effects @ known.plans[[0]].toarray()[0]

@@ -55,7 +55,9 @@ class Repair:
             valid = np.where(_misses(sums[rows] + changes, outer), np.inf, after)
             if valid.min() < least:
                 best, least = _moved(counts, moves[valid.argmin()]), valid.min()
-            step = np.where(changes.any(axis=1), after, np.inf).argmin()
+            step, sideways = after.argmin(), np.flatnonzero(changes.any(axis=1) & (after < NEARLY))
+            if after[step] >= before and len(sideways):
+                step = self._random.choice(sideways)
             if after[step] < max(before, NEARLY):
                 counts = _moved(counts, moves[step])
                 sums[rows] += changes[step]

@@ -61,7 +61,7 @@ class Search:
         self.kinds, self.limits, self._show = kinds, limits, show
         self.claims = claims = Claims.of(utilities, alpha)
         self.base, self.rules = utilities.base[claims.choices.first], RuleMatrices(program)
-        self._first = first
+        self._first, self._random = first, np.random.Generator(np.random.PCG64(0))
         self.mixture = Mixture.of_lists([first], np.ones(1), len(claims.choices))
         self.welfare: Concave | Leximin | None = None
         if not claims.indifferent.all():
@@ -96,8 +96,13 @@ class Search:
         if not (proven := self._maximize(region, None)):  # pricing may be slow, so have something
             self._approach(region, tuning.FEWEST_LISTS)
             proven = self._maximize(region, self._pricing)
-        chances = self._approach(region, tuning.MOST_LISTS)
-        return proven and self._is_optimal(self.mixture, chances)
+        for _ in range(tuning.ATTEMPTS):  # a near miss may be only bad luck in the last lists
+            chances = self._approach(region, tuning.MOST_LISTS)
+            if proven and self._is_optimal(self.mixture, chances):
+                return True
+            if not proven or self._error(self.mixture) > tuning.NEAR_CHANCE / 10:
+                break
+        return False
 
     def _approach(self, region: Relaxation, lists: int) -> Floats:
         """Give the region's chances by so many balanced lists, unless those come out badly."""
@@ -152,10 +157,12 @@ class Search:
             valid = not self.rules.program.broken_rule(selection)
             return Mixture.of_lists([sharers.sure], np.ones(1), len(chances)) if valid else None
         if isinstance(self.welfare, Concave) and not self.evenness:
-            care = Care(tuning.GAP / 3 * chances.sum(), tuning.CHANCE, tuning.FEWEST_LISTS)
+            care = Care(tuning.GAP / 3 * chances.sum(), 10 * tuning.CHANCE, tuning.FEWEST_LISTS)
         else:
-            care = Care(tuning.CHANCE / 10, tuning.CHANCE / 20, tuning.FEW_SHARERS)
-        return Balancer(sharers, self.rules, regimes, care).mixture(lists, self.limits, self.tick)
+            care = Care(tuning.CHANCE / 10, tuning.CHANCE / 3, tuning.FEW_SHARERS)
+        return Balancer(sharers, self.rules, regimes, care, self._random).mixture(
+            lists, self.limits, self.tick
+        )
 
     def _regimes_of(self, mixture: Mixture) -> list[Regime]:
         """Each list aims at the counts in the bands that one of these plans has."""

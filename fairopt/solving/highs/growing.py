@@ -17,9 +17,18 @@ OPTIONS: dict[str, Any] = {
     "threads": 1,
     "presolve": "off",
     "simplex_strategy": 0,  # primal after a new column, and dual after new bounds
+    "dual_simplex_cost_perturbation_multiplier": 1.0,
+    "simplex_iteration_limit": highspy.kHighsIInf,
     "primal_feasibility_tolerance": 1e-9,
     "dual_feasibility_tolerance": 1e-9,
     "small_matrix_value": 1e-12,
+}
+# With few rows and many bounded columns, dual simplex moves thousands of them in one step. Its
+# perturbation would blur their gains. Without that it can cycle, so it gets only so many steps.
+WIDE = {
+    "simplex_strategy": 1,
+    "dual_simplex_cost_perturbation_multiplier": 0.0,
+    "simplex_iteration_limit": 5000,
 }
 LENIENT = {"primal_feasibility_tolerance": 1e-7, "dual_feasibility_tolerance": 1e-7}
 
@@ -36,9 +45,9 @@ class Vertex(NamedTuple):
 class GrowingProgram:
     """Maximize gain · x, with bounds on x and on the rows of a matrix."""
 
-    def __init__(self, limits: Limits) -> None:
+    def __init__(self, limits: Limits, wide: bool = False) -> None:
         self._limits, self._highs = limits, highspy.Highs()
-        self._set(OPTIONS)
+        self._set(OPTIONS | WIDE if wide else OPTIONS)
 
     def _set(self, options: dict[str, Any]) -> None:
         for name, value in options.items():
@@ -70,7 +79,7 @@ class GrowingProgram:
     def solve(self) -> Vertex:
         if not self._run():  # rounding builds up in a basis, so start afresh
             self._highs.clearSolver()
-            self._set(LENIENT)
+            self._set(OPTIONS | LENIENT)
             if not self._run():
                 raise NoOptimum
         solution = self._highs.getSolution()
