@@ -234,3 +234,20 @@ def test_hundreds_who_share_chances_under_households_and_a_budget_have_no_better
     uses = np.vstack([np.kron(np.eye(600), [1, 1]), frame.cost])
     best = linprog(-slopes, uses, [1] * 600 + [money], [[1] * 1200], [300], (0, 1))
     assert -best.fun - slopes @ chances < 1e-4 * found.gain
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_tiny_chance_of_a_vast_benefit_is_not_rounded_away(seed):
+    frame = pd.DataFrame({"benefit": [1, 1, 0, 1, 1e8, 1, 0, 0], "site": list("babaccaa")})
+    keys = {"base": 3, "select": 3, "alpha": 20, "constraints": {"per": "site", "max": 2}}
+    found = fairopt.lottery(fairopt.Problem(frame, seed=seed, **keys))
+    # The others expect 3.75, and the giant's slope equals theirs at 1e8 ** (1 / 20) times that.
+    assert found.chances[4] == pytest.approx((3.75 * 1e8**0.05 - 3) / 1e8, rel=0.3)
+
+
+@pytest.mark.parametrize(("giant", "status"), [(1e6, "optimal"), (1e12, "stopped")])
+def test_leximin_lifts_a_giant_or_falls_back_on_the_best_list(giant, status):
+    frame = pd.DataFrame({"benefit": [giant, 1, 2, 3], "base": [3, 3, 3.5, 4]})
+    found = fairopt.lottery(fairopt.Problem(frame, alpha="inf", select=2))
+    assert found.status == status
+    assert found.equivalent_utility == pytest.approx(4 if status == "optimal" else 3.5, rel=1e-3)

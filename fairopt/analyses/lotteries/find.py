@@ -52,11 +52,16 @@ def lottery(
     order = np.argsort(roll.entry[choice])
     mixture = Mixture(search.mixture.plans[:, order], search.mixture.weights)
     urn = urn_of(roll, mixture, kinds.in_order(order, roll.entries))
+    chances = urn.choice_chances[choice]  # the verdict is on these, whatever the urn has rounded
+    if ending == "optimal" and not search.is_optimal(chances):
+        ending = "unproven"
     optimal = ending == "optimal" or linear and ending in ("work_limit", "unproven")
     status: Status = "optimal" if optimal and best.status == "optimal" else "stopped"
     # With offers, other chances may give the same expected utilities.
     most_even = ending == "optimal" and (best.ties_complete if linear else not problem.offer)
-    gap = best.gap if linear else 0.0 if optimal and math.isinf(problem.alpha) else search.gap
+    gap = best.gap if linear else search.gap(chances)
+    if optimal and math.isinf(problem.alpha):
+        gap = 0.0
     return Lottery(problem, urn, status, gap, best, most_even)
 
 

@@ -12,7 +12,7 @@ from scipy import sparse
 
 from fairopt import tuning
 from fairopt.analyses.lotteries.roll import Roll
-from fairopt.analyses.lotteries.urn import Urn
+from fairopt.analyses.lotteries.urn import SURE, Urn
 from fairopt.maths.numbers import Floats, Ints, Mask
 from fairopt.solving.chances.kinds import Kinds
 from fairopt.solving.chances.mixture import Mixture, matrix_of, members
@@ -37,7 +37,7 @@ def urn_of(roll: Roll, mixture: Mixture, kinds: Kinds) -> Urn:
             for count in np.unique(counts):
                 which = np.flatnonzero(counts == count)
                 chances = np.average(plans[np.ix_(which, cell)], 0, mixture.weights[which])
-                listed[np.ix_(which, cell)] = certain = chances > 1 - tuning.NO_CHANCE
+                listed[np.ix_(which, cell)] = certain = chances > 1 - SURE
                 if left := int(count - certain.sum()):
                     inside = ~certain & (chances > tuning.NO_CHANCE**2)
                     for number in which:

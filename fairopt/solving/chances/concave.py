@@ -144,6 +144,9 @@ class Concave:
             and self.gap(fills) <= tuning.GAP
         )
 
+    def prefers(self, one: Floats, other: Floats) -> bool:
+        return log_sum(*self._rises(other, one)) > -math.inf
+
     def gap(self, fills: Floats) -> float:
         log_gain = log_size(*self._rises(self.claims.unserved, fills))
         return ratio(self._log_gap(fills, self._bound), log_gain)

@@ -36,7 +36,7 @@ class Leximin:
     """Among the `claimants`. `highest_low` bounds the lowest of their utilities in any lottery."""
 
     def __init__(self, claims: Claims, claimants: Mask) -> None:
-        self._claimants, self.settled = claimants, 0
+        self._claims, self._claimants, self.settled = claims, claimants, 0
         self.highest_low = (claims.low + claims.span)[claimants].min(initial=np.inf)
 
     def maximize(self, region: Region, pricing: Pricing | None, least: Floats | int = 0) -> bool:
@@ -48,6 +48,7 @@ class Leximin:
         sizes, proven = self._pools.sizes, True
         self._open = self._pools.totals(self._claimants) > 0
         self._least = np.where(self._open, 0.0, least)
+        self._levels = np.full(len(sizes), -np.inf)
         self._proofs: list[tuple[Cut, float]] = []
         region.drop_segments()
         self._needed = region.add_segments(np.arange(len(sizes)), sizes)
@@ -59,6 +60,7 @@ class Leximin:
             self._least = np.where(
                 stuck, np.minimum(self._needs(level), region.totals), self._least
             )
+            self._levels[stuck] = level
             self._open, proven = self._open & ~stuck, proven and done
             self.settled = int(sizes[~self._open].sum()) * proven
         return proven
@@ -159,4 +161,21 @@ class Leximin:
         """Whether a lottery's fills are as good as the `best`, which `maximize` found."""
         totals = self._pools.totals(fills)
         unspent = (cut.worth - cut.prices @ totals > tuning.CHANCE * y for cut, y in self._proofs)
-        return abs(fills - best)[self._claimants].max() <= tuning.CHANCE / 4 and not any(unspent)
+        near = abs(fills - best)[self._claimants].max() <= tuning.CHANCE / 4
+        return near and not any(unspent) and not self._neglects_a_giant(fills)
+
+    def _neglects_a_giant(self, fills: Floats) -> bool:
+        """For someone with a vast benefit, a chance far below the tolerance is all or nothing."""
+        pools, claimants = self._pools, self._claimants
+        levels, low, span = self._levels[pools.pool], pools.low[claimants], pools.span[claimants]
+        short = span * (pools.fills_at(levels) - fills)[claimants]
+        rise = np.minimum(levels[claimants], low + span) - low.min()
+        return bool((short > np.maximum(rise, tuning.CHANCE * np.median(span)) / 100).any())
+
+    def prefers(self, one: Floats, other: Floats) -> bool:
+        """By the lowest utility alone."""
+        claims = self._claims
+        first, second = (
+            (claims.low + claims.span * f)[self._claimants].min() for f in (one, other)
+        )
+        return bool(first > second + tuning.BLUR * abs(second))

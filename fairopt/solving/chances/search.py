@@ -68,7 +68,7 @@ class Search:
             self.welfare = (
                 Leximin(claims, ~claims.indifferent)
                 if math.isinf(alpha)
-                else Concave(claims, self.fills)
+                else Concave(claims, claims.fills(self.chances))
             )
         self.evenness = Leximin(claims, claims.indifferent) if claims.indifferent.any() else None
         self._pricing = Pricing(program, claims, limits, (lambda _: self.tick()) if show else None)
@@ -76,11 +76,19 @@ class Search:
         self._aimed_at = np.full(len(claims.choices), np.inf)
 
     @property
-    def fills(self) -> Floats:
-        return self.claims.fills(self.kinds.shuffled(self.mixture.chances))
+    def chances(self) -> Floats:
+        return self.kinds.shuffled(self.mixture.chances)
 
     def run(self) -> Literal["optimal", "unproven"] | Reason:
-        """How it ended."""
+        """How it ended. Without a proof, it goes back to the first list if that is better."""
+        first, fills = self.mixture, self.claims.fills(self.chances)
+        ending = self._search()
+        found = self.claims.fills(self.chances)
+        if ending != "optimal" and self.welfare and self.welfare.prefers(fills, found):
+            self.mixture = first
+        return ending
+
+    def _search(self) -> Literal["optimal", "unproven"] | Reason:
         try:
             self.tick()
             return "optimal" if self._over_the_relaxation() or self._over_the_hull() else "unproven"
@@ -97,21 +105,20 @@ class Search:
             self._approach(region, tuning.FEWEST_LISTS)
             proven = self._maximize(region, self._pricing)
         for _ in range(tuning.ATTEMPTS):  # a near miss may be only bad luck in the last lists
-            chances = self._approach(region, tuning.MOST_LISTS)
-            if proven and self._is_optimal(self.mixture, chances):
+            self._approach(region, tuning.MOST_LISTS)
+            if proven and self.is_optimal(self.chances):
                 return True
             if not proven or self._error(self.mixture) > tuning.NEAR_CHANCE / 10:
                 break
         return False
 
-    def _approach(self, region: Relaxation, lists: int) -> Floats:
+    def _approach(self, region: Relaxation, lists: int) -> None:
         """Give the region's chances by so many balanced lists, unless those come out badly."""
         self._aimed_at = chances = region.chances
         if found := self._balanced(chances, region.regimes, lists):
             further = self._error(found) > max(self._error(self.mixture), tuning.NEAR_CHANCE)
             self.mixture = self.mixture if further else found
         self.tick()
-        return chances
 
     def _error(self, mixture: Mixture) -> float:
         return abs(self.kinds.shuffled(mixture.chances) - self._aimed_at).max()
@@ -127,7 +134,7 @@ class Search:
                 self.mixture = region.mixture
             raise
         self.mixture = mixture = region.mixture
-        chances = self.kinds.shuffled(mixture.chances)
+        self._aimed_at = chances = self.chances
         if balanced := self._balanced(chances, self._regimes_of(mixture), tuning.MOST_LISTS):
             both, twins = balanced.joined(mixture), members(self.kinds.twin)
             points = (both.plans @ twins.T).toarray()
@@ -136,7 +143,7 @@ class Search:
                 mixture if weights is None else Mixture(both.plans, weights).without_unused()
             )
         self.tick()
-        return proven and self._is_optimal(self.mixture, chances)
+        return proven and self.is_optimal(self.chances)
 
     def _maximize(self, region: Region, pricing: Pricing | None) -> bool:
         region.kept.clear()
@@ -145,9 +152,9 @@ class Search:
             proven &= self.evenness.maximize(region, pricing, region.totals if self.welfare else 0)
         return proven
 
-    def _is_optimal(self, mixture: Mixture, chances: Floats) -> bool:
-        fills = self.claims.fills(self.kinds.shuffled(mixture.chances))
-        best = self.claims.fills(chances)
+    def is_optimal(self, chances: Floats) -> bool:
+        """Whether they are as good as those that were last found to be the best."""
+        fills, best = self.claims.fills(chances), self.claims.fills(self._aimed_at)
         return all(goal.is_optimal(fills, best) for goal in (self.welfare, self.evenness) if goal)
 
     def _balanced(self, chances: Floats, regimes: list[Regime], lists: int) -> Mixture | None:
@@ -172,15 +179,12 @@ class Search:
         bounds = [Bounds(np.append(s, least), np.append(s, most)) for s in distinct]
         return list(map(Regime, np.bincount(which, mixture.weights), bounds, bounds, strict=False))
 
-    @property
-    def gap(self) -> float:
+    def gap(self, chances: Floats) -> float:
         """Under leximin it speaks only of the lowest utility."""
-        claims, welfare = self.claims, self.welfare
+        claims, welfare, fills = self.claims, self.welfare, self.claims.fills(chances)
         if not isinstance(welfare, Leximin):
-            return welfare.gap(self.fills) if welfare else 0.0
-        lowest = np.where(
-            claims.indifferent, self.base, claims.low + claims.span * self.fills
-        ).min()
+            return welfare.gap(fills) if welfare else 0.0
+        lowest = np.where(claims.indifferent, self.base, claims.low + claims.span * fills).min()
         short = min(welfare.highest_low, self.base[claims.indifferent].min(initial=np.inf)) - lowest
         gain = abs(lowest - self.base.min())
         return 0.0 if short <= 0 else short / gain if gain else math.inf
@@ -191,7 +195,12 @@ class Search:
         settled = self.welfare.settled if self.welfare else 0
         if self._show and (bool(settled) != any_settled or now - then > tuning.PROGRESS_INTERVAL):
             self._show(
-                Standing(len(self.mixture.weights), self.gap, settled, now - self.limits.start)
+                Standing(
+                    len(self.mixture.weights),
+                    self.gap(self.chances),
+                    settled,
+                    now - self.limits.start,
+                )
             )
             self._shown = bool(settled), now
         if not self.limits.seconds_left:
