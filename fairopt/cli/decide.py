@@ -32,7 +32,7 @@ lazy from fairopt.solving.solve import SolveOptions
 
 def solve(
     instance: Instance,
-    more_ids: Annotated[list[str] | None, typer.Argument(hidden=True, metavar="")] = None,
+    more_ids: Annotated[list[str] | None, typer.Argument(hidden=True, metavar="ID")] = None,
     alpha: Alpha = None,
     select: Select = None,
     out: Out = None,
@@ -117,7 +117,7 @@ def compare(
 
 def side_by_side(
     instances: Annotated[
-        list[Path], typer.Argument(metavar="INSTANCE...", help="Two or more, over the same ids.")
+        list[Path], typer.Argument(metavar="INSTANCE", help="Two or more, over the same ids.")
     ],
     out: Out = None,
     plot: Plot = None,

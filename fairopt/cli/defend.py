@@ -36,7 +36,7 @@ lazy from fairopt.files.output import write_table
 
 def explain(
     instance: Instance,
-    id: Annotated[str | None, typer.Argument(metavar="[ID]", help="The candidate.")] = None,
+    id: Annotated[str | None, typer.Argument(metavar="ID", help="The candidate.")] = None,
     everyone: Annotated[bool, typer.Option("--all", help="Give a reason for everyone.")] = False,
     out: Out = None,
     keep: Keep = None,
@@ -67,7 +67,7 @@ def audit(
     selection: Annotated[
         str | None,
         typer.Argument(
-            metavar="[SELECTION]",
+            metavar="SELECTION",
             help="A yes/no column, a file of ids or a saved result. Default: the optimum.",
         ),
     ] = None,
@@ -119,7 +119,7 @@ def report(
     instance: Instance,
     file: Annotated[
         Path | None,
-        typer.Argument(metavar="[FILE]", help="Default: the instance's name, with .html."),
+        typer.Argument(metavar="FILE", help="Default: the instance's name, with .html."),
     ] = None,
     out: Annotated[Path | None, typer.Option(help="The same as FILE.")] = None,
     time_limit: Seconds = 20,

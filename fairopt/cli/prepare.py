@@ -77,7 +77,7 @@ def schema(as_json: Json = False) -> None:
 def export(
     instance: Instance,
     file: Annotated[
-        Path | None, typer.Argument(metavar="[FILE]", help="An .lp or .mps file.")
+        Path | None, typer.Argument(metavar="FILE", help="An .lp or .mps file.")
     ] = None,
     out: Annotated[Path | None, typer.Option(help="The same as FILE.")] = None,
     alpha: Alpha = None,

@@ -79,7 +79,7 @@ def frontier(
 def two_groups(
     scenarios: Annotated[
         list[Path],
-        typer.Argument(metavar="SCENARIO...", help="YAML files with the keywords of TwoGroups."),
+        typer.Argument(metavar="SCENARIO", help="YAML files with the keywords of TwoGroups."),
     ],
     selected_share: Annotated[
         list[str] | None, typer.Option(help="In place of the file's; several with commas.")
