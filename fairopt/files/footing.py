@@ -14,8 +14,10 @@ from fairopt.inputs.cells import text_of
 
 LAST_ROWS = 5
 QUICK_ROWS = 1000  # whose sum shows that most cells are no totals
+BLOCK_ROWS = 20_000  # the most that a subtotal is taken to cover
 USUAL = 0.8  # a column is usually filled if this share of the people have a value in it
 TOTALS = "total", "totals", "grand total", "subtotal", "sub-total", "sub total"
+EXTREMES = "maximum", "minimum"
 NUMBER = r"[^\w]*\d[\d.,'\s]*[^\w]*"
 SUMMARY = r"((grand |sub[- ]?)?totals?|sum|averages?|avg|mean|median)\b.*|(all|overall|count):?"
 
@@ -47,7 +49,8 @@ def _kind(frame: pd.DataFrame, row: list[str], people: Rows, apart: bool, last: 
     label, others = next(filter(None, row), ""), Likeness(people)
     named = re.fullmatch(SUMMARY, label.lower()) and not any(label in cells for cells in people)
     gap = _has_gap(row, people)
-    if last and label.lower().removesuffix(":") in TOTALS or named and gap:
+    word = label.lower().removesuffix(":")
+    if last and word in TOTALS or word in EXTREMES and len(row) > 1 or named and gap:
         return "a row of totals"
     numbers = [
         column for (_, column), cell in zip(frame.items(), row) if re.fullmatch(NUMBER, cell)
@@ -57,6 +60,8 @@ def _kind(frame: pd.DataFrame, row: list[str], people: Rows, apart: bool, last: 
     if numbers and (last or gap) and (all if row[0] else any)(map(_is_sum, numbers)):
         return "a row of totals"
     unlike = not others.matching(row)
+    if unlike and str(len(frame) - 1) in re.split(r"[\s():=]+", label) and " " in label:
+        return "a count of the rows"
     if gap and not others.resemble(row, apart=False):
         lone = sum(map(bool, row)) == 1
         return "a footnote" if apart or unlike and (lone or ":" in label) else None
@@ -98,16 +103,36 @@ def _is_average(column: pd.Series) -> bool:
 
 
 def _subtotals(frame: pd.DataFrame, people: Rows) -> list[int]:
-    """The rows, anywhere in the table, that start with such a word and then have a gap."""
+    """The rows, anywhere in the table, that are called a total and have its gaps or its sums."""
     if not frame.size or (first := frame.iloc[:, 0]).dtype not in ("str", object):
         return []
-    spellings = [case(word) for word in TOTALS for case in (str.capitalize, str.title, str.upper)]
-    rows = np.flatnonzero(first.isin(spellings))[:SAMPLE_ROWS]
-    return [
-        row
-        for row, cells in zip(rows.tolist(), _texts(frame.iloc[rows]))
-        if _has_gap(cells, people)
-    ]
+    first = first.astype("str")
+    named = first.str.contains("otal", regex=False) | first.str.contains("OTAL", regex=False)
+    blank = first.isna() | (first == "")
+    rows = np.union1d(np.flatnonzero(named)[:SAMPLE_ROWS], np.flatnonzero(blank)[:SAMPLE_ROWS])
+    cells = _texts(frame.iloc[rows])
+    return [row for row, own in zip(rows.tolist(), cells) if _is_subtotal(frame, row, own, people)]
+
+
+def _is_subtotal(frame: pd.DataFrame, row: int, cells: list[str], people: Rows) -> bool:
+    words = (cell for cell in cells if cell and not re.fullmatch(NUMBER, cell))
+    label = next(words, "").lower().removesuffix(":")
+    if not re.fullmatch(r"(sub[- ]?)?totals?\b.*|.*\b(sub)?totals?", label):
+        return False
+    gap = _has_gap(cells, people)
+    if label in TOTALS and (gap or " " in label or "sub" in label):
+        return True
+    columns = (frame.iloc[:, i] for i, cell in enumerate(cells) if re.fullmatch(NUMBER, cell))
+    return any(_rows_summed(column, row) >= (1 if gap else 4) for column in columns)
+
+
+def _rows_summed(column: pd.Series, row: int) -> int:
+    """Of how many cells just above or just below it one cell is the sum; 0 if of none."""
+    start = max(row - BLOCK_ROWS, 0)
+    numbers = np.nan_to_num(_numbers(column.iloc[start : row + BLOCK_ROWS]))
+    above, total, below = np.split(numbers, [row - start, row - start + 1])
+    runs = (np.flatnonzero(np.isclose(s.cumsum(), total, 1e-9, 0)) for s in (above[::-1], below))
+    return max((int(run[0]) + 1 for run in runs if len(run) and total[0]), default=0)
 
 
 def _header_again(frame: pd.DataFrame) -> np.ndarray:

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from fairopt.errors import InputError, some
 from fairopt.inputs.cells import fold
+from fairopt.inputs.ids import EMAIL
 from fairopt.inputs.table import SURVEY_ROWS, TITLES
 from fairopt.summary import count
 
@@ -16,6 +17,7 @@ SAMPLE_ROWS = 50  # under the header, which show what a candidate looks like
 USUAL_HEADERS = (
     r".*\b(name|id|e-?mail|address)s?|(applicant|candidate|entrant|participant|student|member)s?"
 )
+QUALTRICS = "responseid", "startdate", "enddate", "recordeddate", "ipaddress", "userlanguage"
 Rows = Sequence[Sequence[Any]]
 
 
@@ -32,9 +34,10 @@ def best_header(rows: Rows, wanted: set[str]) -> tuple[int, int, int]:
 
     def score(row: int) -> tuple[int, int, int]:
         filled = [cell for cell in rows[row] if str(cell).strip()]
+        words = [cell for cell in filled if not re.fullmatch(EMAIL, str(cell).strip())]
         named = len(wanted.intersection(map(fold, filled)))
         below = [len(cells) for cells in rows[row : row + 20] if any(cells)]
-        return named, len(filled) * (2 * below.count(len(rows[row])) > len(below)), -row
+        return named, len(words) * (2 * below.count(len(rows[row])) > len(below)), -row
 
     return max(map(score, range(min(len(rows), TITLE_ROWS + 1))))
 
@@ -69,6 +72,11 @@ def heading(path: Path, cells: Rows, header: int, wanted: set[str] | None) -> He
         raise InputError(
             f"{path}, row {body + 1}: it has words wherever the other rows have numbers, like a "
             "second header; remove it"
+        )
+    if not is_survey and any(_may_be_questions(rows[header], row) for row in rows[body:][:1]):
+        raise InputError(
+            f"{path}, row {body + 1}: it looks like the questions of a survey; remove it, or move "
+            "it further down if it is a candidate"
         )
     skipped = {TITLES: len(titles), SURVEY_ROWS: body - header - 1}
     notes = (f"{path.name} has {count(n, 'row', 'rows')} {why}" for why, n in skipped.items() if n)
@@ -131,13 +139,14 @@ def _survey_rows(header: Sequence[str], below: Rows) -> int:
         if any(row) and all(cell.startswith('{"ImportId"') for cell in row if cell):
             return number
     pairs = {(_squeezed(a), _squeezed(b)) for row in below[:1] for a, b in zip(header, row)}
-    questions = {
-        ("responseid", "responseid"),
-        ("v1", "responseid"),
-        ("startdate", "startdate"),
-    } & pairs
+    questions = any(a == b and a in QUALTRICS or (a, b) == ("v1", "responseid") for a, b in pairs)
     answers = ("respondentid", "") in pairs and any(b.endswith("response") for _, b in pairs)
-    return int(bool(questions) or answers)
+    return int(questions or answers or any(b == "open-endedresponse" for _, b in pairs))
+
+
+def _may_be_questions(header: Sequence[str], row: Sequence[str]) -> bool:
+    """Qualtrics calls its columns Q1, Q2 and so on, and puts the questions under them."""
+    return any(re.fullmatch(r"Q\d\S*", a) and b.endswith(("?", ":")) for a, b in zip(header, row))
 
 
 def _squeezed(cell: str) -> str:

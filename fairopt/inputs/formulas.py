@@ -39,7 +39,7 @@ def _add(a: Any, b: Any) -> Floats:
 
 def _round(values: Any, places: Any = 0) -> Floats:
     """Halves go away from zero, as in a spreadsheet."""
-    scale = 10.0**places
+    scale = 10.0 ** np.trunc(places)
     return np.sign(values) * np.floor(rounded(abs(values) * scale) + 0.5) / scale
 
 

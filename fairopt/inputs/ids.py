@@ -1,6 +1,7 @@
 """Who is who: the ids of a table's rows, and which of the rows are one person's."""
 
 from typing import Any, NamedTuple
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -72,6 +73,8 @@ def owners(ids: pd.Index) -> Owners:
     if ids.dtype != "str":
         return Owners(np.arange(len(ids)) if ids.is_unique else ids.factorize()[0], [])
     text = pa.array(ids)
+    if not pc.all(pc.string_is_ascii(text)).as_py():  # an accent may be encoded in two ways
+        text = pa.array([normalize("NFC", i) for i in ids], text.type)
     lower = pc.utf8_lower(text)
     if (distinct := len(pc.unique(lower))) == len(ids):
         return Owners(np.arange(len(ids)), [])

@@ -55,7 +55,7 @@ def _parse(table: Table, column: pd.Series, header: Any) -> tuple[np.ndarray, pd
         typed = np.array([isinstance(cell, float) for cell in column]) & (text != "").to_numpy()
     text = numerals.bare(text.mask(typed, ""))
     percent = text.str.endswith("%").to_numpy()
-    text = numerals.standard(text, table.decimal or _decimal_mark(table, text, header))
+    text = numerals.standard(text, table.decimal or _decimal_mark(table, text, given, header))
     values = floats(text := text.mask(typed, given))
     if not table.before_format_3:
         strays = numerals.stray_among_percentages(values, percent)
@@ -63,8 +63,11 @@ def _parse(table: Table, column: pd.Series, header: Any) -> tuple[np.ndarray, pd
     return values, text
 
 
-def _decimal_mark(table: Table, text: pd.Series, header: Any) -> str:
-    """The mark that the column shows, or else the rest of the table."""
+def _decimal_mark(table: Table, text: pd.Series, given: pd.Series, header: Any) -> str:
+    """The mark that the column shows, or else the rest of the table.
+
+    Failing both, 1.234 has decimals, unless it is money or a sheet's text among thousands.
+    """
     votes = numerals.votes(text)
     if any(votes.values()):
         return max(votes, key=votes.__getitem__)
@@ -72,7 +75,10 @@ def _decimal_mark(table: Table, text: pd.Series, header: Any) -> str:
     marks = table.decimal_marks if doubtful.any() else {"."}
     points_only = not text[doubtful].str.contains(",").any()
     if not marks and points_only and table.separator != ";":
-        return "."
+        is_money = given[doubtful].str.contains(numerals.CURRENCY).any()
+        cells = table.frame[header] if table.frame[header].dtype == object else ()
+        if not is_money and not any(isinstance(c, int | float) and abs(c) >= 1000 for c in cells):
+            return "."
     if marks == {"."} or marks == {","} and not (points_only and table.separator in (",", None)):
         return min(marks)
     advice = 'write decimal: "." or decimal: "," in the instance'

@@ -38,6 +38,14 @@ def canonical(texts: Iterable[str]) -> pd.Series:
     return _series(_canonical(_array(texts)), texts)
 
 
+def with_true_and_false(texts: Iterable[str]) -> pd.Series:
+    """As `canonical`, with T and F as 1 and 0 too, unless there are other single letters."""
+    text = _canonical(_array(texts))
+    if not pc.match_substring_regex(text, "^(?i:[a-eg-su-z])$").true_count:
+        text = _initials_as_digits(text)
+    return _series(text, texts)
+
+
 def meanings(texts: Iterable[str]) -> pd.Series:
     """As `canonical`, in any case."""
     return _series(pc.utf8_lower(_canonical(_array(texts))), texts)
@@ -82,6 +90,12 @@ def _canonical(text: pa.Array) -> pa.Array:
     return _changed(text, f"^(?i:{'|'.join(WORDS)})$", digits)
 
 
+def _initials_as_digits(text: pa.Array) -> pa.Array:
+    return pc.replace_substring_regex(
+        pc.replace_substring_regex(text, "^[Tt]$", "1"), "^[Ff]$", "0"
+    )
+
+
 def answers(texts: Iterable[str]) -> pd.Series:
     """The meanings of the answers that each text lists, each between two bars."""
     lists = pc.split_pattern_regex(
@@ -95,10 +109,7 @@ def answers(texts: Iterable[str]) -> pd.Series:
 
 def usual_spellings(labels: pa.Array, decimal_comma: bool) -> Ints:
     """For each of some distinct labels, the position of the one that stands for its meaning."""
-    usual, keys = np.arange(len(labels)), _canonical(_array(labels))
-    keys = pc.replace_substring_regex(
-        pc.replace_substring_regex(keys, "^[Tt]$", "1"), "^[Ff]$", "0"
-    )
+    usual, keys = np.arange(len(labels)), _initials_as_digits(_canonical(_array(labels)))
     if not keys.equals(_array(labels)) and len(pc.unique(keys)) < len(keys):
         text = labels.to_pandas()
         meaning = meanings(text)

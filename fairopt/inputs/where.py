@@ -143,7 +143,7 @@ def among_others(labels: Labels, value: Any, table: Table) -> Mask:
     """Which labels have the value as one of several answers. 1,500 is a number, not two."""
     if labels.names.nlevels > 1 or not labels.lists_answers:
         return np.zeros(len(labels), bool)
-    figure = r"-?\d{1,3}(,\d{3})+(\.\d+)?" + r"|-?[\d.]+,\d+" * table.decimal_comma
+    figure = r"-?\d{1,3}(,\d{3})+(\.\d+)?" + r"|-?[\d.]+,\d+" * (table.decimal == ",")
     figures = pd.Series(labels.text).str.fullmatch(figure).to_numpy()
     return labels.listing(value) & ~labels.meaning(value) & ~figures
 

@@ -11,7 +11,7 @@ import pandas as pd
 
 from fairopt.inputs.labels import Labels
 from fairopt.inputs.spec import Spec
-from fairopt.inputs.spellings import canonical
+from fairopt.inputs.spellings import with_true_and_false
 from fairopt.inputs.table import Table
 from fairopt.inputs.where import OneOf
 from fairopt.maths.numbers import Floats, Ints, Numbers, renumber
@@ -99,7 +99,7 @@ def _places(text: pd.Series) -> Ints:
 def _hashed(table: Table, column: Labels | Numbers) -> tuple[list[str] | None, Floats]:
     if not isinstance(column, Labels):
         return None, column.values
-    text = table.spelling(column.text) if table.before_format_3 else canonical(column.text)
+    text = (table.spelling if table.before_format_3 else with_true_and_false)(column.text)
     return sorted(text), _places(text)[column.codes]
 
 

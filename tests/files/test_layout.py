@@ -259,3 +259,66 @@ def test_raw_bytes_in_parquet_are_text_or_hexadecimal(tmp_path, raw, ids):
     pd.DataFrame({"id": raw, "benefit": 1}).to_parquet(tmp_path / "t.parquet")
     problem = fairopt.Problem(fairopt.read_table(tmp_path / "t.parquet"), select=1, alpha=0)
     assert list(problem.ids) == list(problem.candidates.id) == ids
+
+
+@pytest.mark.parametrize(
+    "at, row",
+    [
+        (4, ["Rural Total", 46, ""]),
+        (4, ["Total rural", 46, "rural"]),
+        (4, ["Subtotal:", 1, "rural"]),
+        (4, ["", 46, "rural Total"]),
+        (0, ["Total", 108, "all"]),
+        (8, ["Maximum", 17, "all"]),
+    ],
+)
+def test_a_total_is_no_candidate_wherever_it_stands(load, kind, at, row):
+    with pytest.raises(InputError, match=f"row {at + 2}: a row of totals"):
+        load([HEADER, *PEOPLE[:at], row, *PEOPLE[at:]], "benefit: score", kind)
+
+
+def test_a_firm_is_not_taken_for_a_subtotal(load, kind):
+    rows = [*PEOPLE[:2], ["Total Care", 21, "rural"], ["Total Gym", 5, ""], *PEOPLE[2:]]
+    assert len(load([HEADER, *rows], kind=kind)) == 10
+
+
+@pytest.mark.parametrize("footer", ["Total: 8", "(8 rows)", "8 applicants"])
+def test_a_count_under_a_list_of_names_is_nobody(load, kind, footer):
+    with pytest.raises(InputError, match="row 10: a count of the rows"):
+        load([["name"], *([name] for name in NAMES), [footer]], "id: name, benefit: 1", kind)
+
+
+def test_the_questions_of_a_trimmed_survey_are_nobody(load, kind):
+    answers, keys = [["2027-01-05", name] for name in NAMES], "id: Q1, benefit: 1"
+    assert len(load([["RecordedDate", "Q1"], ["Recorded Date", "Name"], *answers], keys, kind)) == 8
+    assert len(load([["Day", "Q1"], ["", "Open-Ended Response"], *answers], keys, kind)) == 8
+    with pytest.raises(InputError, match="row 2: it looks like the questions"):
+        load([["Day", "Q1"], ["Day of entry", "What is your name?"], *answers], keys, kind)
+
+
+def test_a_contact_line_is_no_header(load, kind):
+    rows = [["Email", "office@example.org"], [], ["Name", "Email"]]
+    rows += [[name, f"{name}@example.org"] for name in NAMES]
+    with pytest.raises(InputError, match="row 1: this looks like a candidate"):
+        load(rows, "id: email, benefit: 1", kind)
+
+
+def test_a_point_that_may_part_thousands_is_not_guessed(load):
+    for kind, scores in ("csv", ["85.000 €", "24.500 €", "950 €"]), ("xlsx", ["35.000", 42000, 9]):
+        rows = [["name", "score"], *zip(NAMES, scores)]
+        with pytest.raises(InputError, match="thousands or decimals"):
+            load(rows, kind=kind)
+        assert load(rows, NAMED + ', decimal: ","', kind).utilities.benefit[0] >= 35_000
+
+
+def test_coded_answers_between_semicolons_are_not_missed(write):
+    write("t.csv", "id;benefit;needs\na;5;1,2\nb;4;2\nc;3;1\n")
+    with pytest.raises(InputError, match="one of several answers"):
+        fairopt.load(
+            write("i.yaml", "{candidates: t.csv, select: 1, alpha: 0, eligible: {needs: 2}}")
+        )
+
+
+def test_an_id_is_one_however_its_accent_is_encoded(load):
+    with pytest.raises(InputError, match="a repeated id"):
+        load([HEADER, *PEOPLE, ["Jos\u00e9", 1, "rural"], ["Jose\u0301", 2, "rural"]])
