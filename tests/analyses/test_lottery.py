@@ -251,3 +251,18 @@ def test_leximin_lifts_a_giant_or_falls_back_on_the_best_list(giant, status):
     found = fairopt.lottery(fairopt.Problem(frame, alpha="inf", select=2))
     assert found.status == status
     assert found.equivalent_utility == pytest.approx(4 if status == "optimal" else 3.5, rel=1e-3)
+
+
+@pytest.mark.parametrize("vast", [1e9, 1e15, 1e18])
+def test_a_vast_base_does_not_blur_the_chances_of_the_rest(vast):
+    frame = pd.DataFrame({"benefit": [2, 6, 7], "base": [vast, 3, 4]})
+    found = fairopt.lottery(fairopt.Problem(frame, select=1, alpha="inf"))
+    assert found.status == "optimal"
+    assert found.chances.tolist() == pytest.approx([0, 8 / 13, 5 / 13], abs=1e-4)
+
+
+@pytest.mark.parametrize("tiny", [1e-7, 1e-9])
+def test_most_people_may_be_giants(tiny):
+    frame = pd.DataFrame({"benefit": [tiny, 5, 5, 5]})
+    found = fairopt.lottery(fairopt.Problem(frame, base=0, select=1, alpha="inf"))
+    assert found.status == "stopped" or found.gain == pytest.approx(tiny, rel=0.02)

@@ -67,7 +67,8 @@ class Claims:
     @cached_property
     def halvings(self) -> int:
         """Of a range of levels, to find the fill of even the narrowest span."""
-        return HALVINGS + int(np.ptp(np.log2(self.span))) * math.isinf(self.alpha)
+        widest = np.ptp(self.low) + self.span.max()
+        return HALVINGS + int(np.log2(widest) - np.log2(self.span.min())) * math.isinf(self.alpha)
 
     def totals(self, fills: Floats) -> Floats:
         return np.bincount(self.pool, fills, len(self.sizes))

@@ -162,7 +162,12 @@ class Leximin:
         totals = self._pools.totals(fills)
         unspent = (cut.worth - cut.prices @ totals > tuning.CHANCE * y for cut, y in self._proofs)
         near = abs(fills - best)[self._claimants].max() <= tuning.CHANCE / 4
-        return near and not any(unspent) and not self._neglects_a_giant(fills)
+        return near and not (any(unspent) or self._neglects_a_giant(fills) or self._blurred(fills))
+
+    def _blurred(self, fills: Floats) -> bool:
+        """Whether someone who shares has a base so vast that floats cannot tell their fill."""
+        pools, sharing = self._pools, self._claimants & (fills > 0) & (fills < 1)
+        return bool((np.spacing(abs(pools.low)) > tuning.CHANCE / 10 * pools.span)[sharing].any())
 
     def _neglects_a_giant(self, fills: Floats) -> bool:
         """For someone with a vast benefit, a chance far below the tolerance is all or nothing."""
@@ -170,7 +175,7 @@ class Leximin:
         levels, low, span = self._levels[pools.pool], pools.low[claimants], pools.span[claimants]
         short = span * (pools.fills_at(levels) - fills)[claimants]
         rise = np.minimum(levels[claimants], low + span) - low.min()
-        return bool((short > np.maximum(rise, tuning.CHANCE * np.median(span)) / 100).any())
+        return bool((short > np.maximum(rise, tuning.CHANCE * span.min()) / 100).any())
 
     def prefers(self, one: Floats, other: Floats) -> bool:
         """By the lowest utility alone."""
