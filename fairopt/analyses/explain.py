@@ -120,11 +120,13 @@ class Explanation(Summary):
                 else f"Differential {cell(self.differential)}; r"
             )
             yield f"{size}ank {self.rank:,} of {len(problem.competing):,} on merit."
+        by_lot = self.decided_by == "lottery" and self.result.surely_by_lot[self.person]
+        tie = f"The lottery decided (seed {problem.seed})" if by_lot else "It is a tie"
         rules = "The rules together" if self.cause.together else "A rule"
         yield {
             "ineligible": "They are not eligible.",
             "merit": "Merit decided: the ranking gives this outcome, and no one rule changes it.",
-            "lottery": f"The lottery decided (seed {problem.seed}): the other outcome is as good.",
+            "lottery": f"{tie}: the other outcome is as good.",
             "rule": f"{rules} decided: {self.rule}.",
         }[self.decided_by]
         if self.person is not None:

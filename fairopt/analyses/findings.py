@@ -10,7 +10,7 @@ import pandas as pd
 from fairopt.errors import some
 from fairopt.inputs.cells import FLOAT_DIGITS, fold
 from fairopt.inputs.labels import Labels
-from fairopt.inputs.spellings import respelled
+from fairopt.inputs.spellings import respelled, with_true_and_false
 from fairopt.inputs.table import MERGED, SURVEY_ROWS
 from fairopt.maths.numbers import Numbers
 from fairopt.problem.problem import Problem
@@ -223,6 +223,6 @@ def _in_one_form(value: Any, from_a_table: bool) -> Any:
         return value
     if value.keys() == {"is"} and isinstance(value["is"], list):
         return value["is"]
-    keys = respelled(list(value)) if from_a_table else list(value)
+    keys = with_true_and_false(list(value)) if from_a_table else list(value)
     items = [_in_one_form(item, from_a_table) for item in value.values()]
     return dict(zip(keys, items)) if len(set(keys)) == len(value) else value

@@ -29,7 +29,7 @@ class Reasons(Summary):
         result, problem, roster = self.result, self.result.problem, self.result.problem.roster
         offer = roster.offers.codes[result.shown] if roster.offers else np.zeros(len(problem), int)
         idle, held = problem.objective.sign[result.shown] <= 0, problem.mask(problem.pins(True))
-        kind = self._causes.kinds(offer * result.mask, idle, held)
+        kind = self._causes.kinds(offer * result.mask, idle, held, result.surely_by_lot)
         examples = np.unique(kind, return_index=True)[1].tolist()
         rows = [_row(result, person, self._causes.of(person)) for person in examples]
         table = pd.DataFrame(rows).take(kind).set_axis(problem.ids)
@@ -94,7 +94,8 @@ def sentence(result: Result, person: int, cause: Cause) -> str:
     if person in problem.pins(True) and result.earlier:
         return f"{outcome} in an earlier round, and that offer stands."
     if cause.decided_by == "lottery":
-        return f"{outcome}. Lists with you and without you were equally good, so a lottery decided."
+        how = "a lottery decided" if result.surely_by_lot[person] else "one of them had to be taken"
+        return f"{outcome}. Lists with you and without you were equally good, so {how}."
     if cause.decided_by == "merit":
         return f"{outcome}{_on_merit(result, person)}, and no single rule changed that."
     topics = listing(dict.fromkeys(rule.topic for rule in cause.rules))

@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from fairopt.inputs.cells import fold
-from fairopt.inputs.spellings import canonical, meanings
+from fairopt.inputs.spellings import YES_NO, meanings, with_true_and_false
 
 ROUNDING = 1e-12  # of a sum's terms, by which releases and processors may differ in it
 
@@ -51,10 +51,11 @@ def _with_folded_keys(row: dict) -> dict:
 
 def _by_label(rows: list[dict], columns: list[str]) -> list[dict]:
     """The rows of a table, whose first columns name them, in an order that no file shapes."""
-    cells = pd.DataFrame({key: canonical([str(row.get(key)) for row in rows]) for key in columns})
+    texts = {key: [str(row.get(key)) for row in rows] for key in columns}
+    cells = pd.DataFrame({key: with_true_and_false(text) for key, text in texts.items()})
     return [rows[i] for i in cells.sort_values(columns).index]
 
 
-def _words(value: Any) -> list[str]:
+def _words(value: Any) -> list[str | float]:
     """Those of a label, or of a sentence that names some, or a column."""
-    return meanings(re.split("([,:]? )", fold(value))).tolist()
+    return [YES_NO.get(word, word) for word in meanings(re.split("([,:]? )", fold(value)))]

@@ -1,7 +1,6 @@
 """Check a saved result from scratch, trusting nothing in it."""
 
 import math
-from collections.abc import Collection
 from contextlib import suppress
 from functools import partial
 from typing import Any
@@ -87,12 +86,11 @@ class Replay(Examination):
         withdrawn: list[str] = []
         for number, earlier in enumerate(rounds, 1):
             self.prefix = f"round {number}: "
-            problem = self._overridden(drawn, earlier, OVERRIDABLE)
-            problem, withdrawn = self._pinned(problem, earlier, offers, withdrawn)
-            if (
-                _other_settings(problem, earlier)
-                or inputs_hash(problem) != earlier["inputs_sha256"]
-            ):
+            problem, known = self._overridden(drawn, earlier, overrides), False
+            with suppress(InputError):  # a holder from another table may be unknown in this one
+                problem, withdrawn = self._pinned(problem, earlier, offers, withdrawn)
+                known = inputs_hash(problem) == earlier["inputs_sha256"]
+            if not known or _other_settings(problem, earlier):
                 self._missing("it had another table or other rules", "its own result and instance")
                 drawn = with_seed(drawn, earlier["seed"])
                 drawn = next_round(drawn, (), earlier["settings"].get("exclude", ()))
@@ -101,8 +99,7 @@ class Replay(Examination):
             withdrawn = [*withdrawn, *earlier["withdrawn"]]
             offers = _still_held(earlier, withdrawn)
         self.prefix = ""
-        allowed = set(OVERRIDABLE) & set(saved.get("overrides") or ()) if overrides else ()
-        problem = self._overridden(drawn, saved, allowed)
+        problem = self._overridden(drawn, saved, overrides)
         problem, withdrawn = self._pinned(problem, saved, offers, withdrawn)
         if withdrawn or offers is not None:
             people = count(len(withdrawn)) + f" ({some(withdrawn)})" * bool(withdrawn)
@@ -142,7 +139,8 @@ class Replay(Examination):
     def _missing(self, why: str, proof: str) -> None:
         self.note("as it was decided", None, f"{why}; to settle it, verify {proof}")
 
-    def _overridden(self, problem: Problem, saved: dict[str, Any], keys: Collection) -> Problem:
+    def _overridden(self, problem: Problem, saved: dict[str, Any], allowed: bool) -> Problem:
+        keys = set(OVERRIDABLE) & set(saved.get("overrides") or ()) if allowed else ()
         theirs, ours = saved["settings"], settings_of(problem)
         changes = {key: theirs[key] for key in sorted(keys) if theirs[key] != ours[key]}
         for key, value in changes.items():

@@ -11,7 +11,7 @@ import pandas as pd
 
 from fairopt.inputs.labels import Labels
 from fairopt.maths import welfare
-from fairopt.maths.numbers import Floats, Ints, Mask, straddling, sum_of, sums_by
+from fairopt.maths.numbers import Floats, Ints, Mask, crossed, straddling, sum_of, sums_by
 from fairopt.problem.problem import Problem
 from fairopt.problem.record import DECISION, record
 from fairopt.rules.rule import Check
@@ -160,6 +160,29 @@ class Result(Summary):
         """Whether it is proven that `ties` lacks nobody."""
         return self._ties.complete
 
+    @cached_property
+    def surely_by_lot(self) -> Mask:
+        """Whose tie, if they have one, is proven to have gone by the tickets.
+
+        Within a gap, that holds only among equals whom no rule tells apart.
+        """
+        problem, choices = self.problem, self.shown[self.tied]
+        if self.exact or self.status == "ranked" or not len(choices):
+            return np.full(len(problem), self.exact or self.status == "ranked")
+        twins = crossed(problem.objective.classes(choices), problem.program.twins(choices))
+        return problem.mask(self.tied[straddling(twins, self.mask[self.tied])])
+
+    def on_ties(self, lottery: str) -> str:
+        """How they were settled, given what to call the `lottery`."""
+        tied, won = len(self.tied), int(self.mask[self.tied].sum())
+        outcome = f"{won:,} won a place and {tied - won:,} lost"
+        if self.surely_by_lot[self.tied].all():
+            return f"A {lottery} decided among {count(tied)} who were tied: {outcome}."
+        return (
+            f"Equally good lists differ on {count(tied)}: {outcome}. A short search favoured lucky "
+            f"tickets in a {lottery}, but another seed might give the same list."
+        )
+
     @property
     def ties(self) -> pd.DataFrame:
         """A row for each person who won (`selected`) or lost a place by lottery."""
@@ -250,11 +273,7 @@ class Result(Summary):
         if self.harmed:
             yield f"Selection harms {self.harmed:,} of the selected: their benefit is negative."
         if len(self.tied):
-            won = int(self.mask[self.tied].sum())
-            yield (
-                f"A lottery (seed {self.problem.seed}) decided among {count(len(self.tied))} "
-                f"who were tied: {won:,} won a place and {len(self.tied) - won:,} lost."
-            )
+            yield self.on_ties(f"lottery (seed {self.problem.seed})")
         if not self.ties_complete:
             found = (
                 "There may be more ties" if len(self.tied) else "No tie was found, but there may be"
@@ -287,7 +306,7 @@ class Result(Summary):
             yield Titled(title, self._without_merit(listed).dropna(axis=1), len(people))
         if len(self.tied):
             ties = self._without_merit(self.ties).dropna(axis=1)
-            yield Titled("Tied, and decided by lottery within the rules", ties, shown=20)
+            yield Titled("Tied within the rules", ties, shown=20)
 
     def _without_merit(self, table: pd.DataFrame) -> pd.DataFrame:
         """Where everyone has an equal claim, those columns say nothing."""

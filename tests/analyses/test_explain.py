@@ -50,3 +50,16 @@ def test_the_reasons_for_an_exact_list_come_from_exact_solves():
     without = fairopt.solve(problem.replace(constraints=budget), gap=0)
     blamed = fairopt.reasons(result).table.reason.str.contains("because of .*quota")
     assert set(blamed.index[blamed]) == set(result.selected) ^ set(without.selected) != set()
+
+
+def test_no_lottery_is_claimed_where_the_seed_may_not_have_decided():
+    """Many lists spend the budget exactly, and a short search need not find the luckiest."""
+    frame = people(60, 2).assign(benefit=lambda f: (7 * f.cost).round())
+    budget = {"sum": "benefit", "max": 52_500}
+    result = fairopt.solve(fairopt.Problem(frame, select={"max": 15}, alpha=0, constraints=budget))
+    told = fairopt.reasons(result).table.query("decided_by == 'lottery'").reason
+    assert len(told) > 4 and not result.exact and "another seed might give" in str(result)
+    no_twin = frame.index[~frame.benefit.duplicated(keep=False)]
+    assert not told.filter(no_twin).str.contains("lottery").any()
+    twins = result.problem.replace(candidates=frame.assign(benefit=5000))
+    assert fairopt.reasons(twins).table.reason.str.contains("a lottery decided").all()

@@ -323,3 +323,35 @@ def test_digits_that_a_workbook_drops_accuse_nobody(tmp_path):
     saved = fairopt.solve(fairopt.Problem(frame, select=4, alpha=0))
     again = fairopt.Problem(fairopt.read_table(tmp_path / "t.xlsx"), select=4, alpha=0)
     assert fairopt.verify(again, saved).status == "unproven"
+
+
+@pytest.mark.parametrize("yes, no", [("t", "f"), ("Y", "N"), (1, 0)])
+def test_a_result_verifies_however_yes_and_no_are_spelled(yes, no):
+    def problem(yes, no):
+        rows = {"benefit": [5, 4, 3, 1], "held": [yes, yes, no, no]}
+        quotas = pd.DataFrame({"feature": "held", "value": [yes, no], "max": [1, 2]})
+        return fairopt.Problem(pd.DataFrame(rows), select=2, alpha=0, group="held", quotas=quotas)
+
+    assert fairopt.verify(problem(True, False), fairopt.solve(problem(yes, no))).verified
+
+
+def test_a_refill_is_not_accused_once_a_leaver_is_marked_ineligible():
+    table = pd.DataFrame({"benefit": range(7, 0, -1), "enrolled": 1})
+    problem = fairopt.Problem(table, select=3, alpha=0, eligible="enrolled")
+    third = fairopt.refill(problem, fairopt.refill(problem, fairopt.solve(problem), [0]), [1])
+    later = problem.replace(candidates=table.assign(enrolled=1 * (table.index != 1)))
+    assert fairopt.verify(later, fairopt.refill(later, third, [2])).status == "unproven"
+
+
+def test_an_empty_refill_does_not_launder_another_alpha(talk):
+    wrapped = fairopt.refill(talk, fairopt.solve(talk.replace(alpha=20))).to_dict()
+    assert fairopt.verify(talk, wrapped, overrides=True).status == "unproven"
+    wrapped["rounds"][0]["overrides"] = ["alpha"]
+    assert fairopt.verify(talk, wrapped).status == "unproven"
+    assert "used alpha 20" in fairopt.verify(talk, wrapped, overrides=True).verdict
+
+
+def test_a_lottery_of_format_2_at_alpha_0_says_by_which_rule_it_passes():
+    folder = ROOT / "tests" / "stored" / "draws"
+    verification = fairopt.verify(fairopt.load(folder / "tied.yaml"), folder / "tied.json")
+    assert verification.verified and "as in format 2" in verification.verdict

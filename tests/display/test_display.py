@@ -54,7 +54,7 @@ def test_the_report_names_people_only_on_request(run, tmp_path, talk):
 def test_a_report_needs_neither_groups_nor_bases(tmp_path):
     problem = fairopt.Problem([{"benefit": b} for b in (1, 1, -1)], select=1, alpha=0)
     page = fairopt.report(problem, tmp_path / "r.html").read_text("utf-8")
-    assert "2 people were tied" in page and "cannot be shown" in page
+    assert "decided among 2 people who were tied" in page and "cannot be shown" in page
 
 
 @pytest.mark.skipif(not shutil.which("chromium"), reason="Chromium is not installed")

@@ -92,6 +92,11 @@ class LotteryReplay(Examination):
         if ours is None:
             return self.unproven(saved, solved_again=False)
         proven = ours.status == "optimal"
+        if saved["format"] == 2 and ours.problem.alpha == 0:
+            self.caveat(
+                "it was solved again as in format 2, where at alpha 0 the tied did not all share "
+                "their places; today's lottery may give other chances"
+            )
         if proven and theirs.urn.is_like(ours.urn):
             return self.note("optimal", True, "solving again gives the same lottery")
         apart = abs(theirs.choice_chances - ours.choice_chances)
