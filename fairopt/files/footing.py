@@ -14,9 +14,10 @@ from fairopt.inputs.cells import text_of
 
 LAST_ROWS = 5
 QUICK_ROWS = 1000  # whose sum shows that most cells are no totals
-BLOCK_ROWS = 20_000  # the most that a subtotal is taken to cover
+BLOCK_ROWS, LABEL_COLUMNS = 20_000, 8  # where a table that has subtotals would show some
 USUAL = 0.8  # a column is usually filled if this share of the people have a value in it
 TOTALS = "total", "totals", "grand total", "subtotal", "sub-total", "sub total"
+TOTAL_WORD = r"(?i)\b(?:sub)?totals?\b|^sum\b"
 EXTREMES = "maximum", "minimum"
 NUMBER = r"[^\w]*\d[\d.,'\s]*[^\w]*"
 SUMMARY = r"((grand |sub[- ]?)?totals?|sum|averages?|avg|mean|median)\b.*|(all|overall|count):?"
@@ -34,7 +35,9 @@ def check_rows(frame: pd.DataFrame, path: Path, lines: np.ndarray) -> None:
             )
     if len(again := _header_again(frame)):
         raise InputError(f"{path}, row {some(lines[again])}: the header again; remove it")
-    if subtotals := _subtotals(frame, people):
+    if subtotals := sorted(
+        {*_subtotals(frame, people), *_totals_of_blocks(frame.head(BLOCK_ROWS))}
+    ):
         where = f"{path}, row {some(lines[subtotals])}"
         raise InputError(f"{where}: a row of totals is no candidate; remove it")
 
@@ -103,36 +106,39 @@ def _is_average(column: pd.Series) -> bool:
 
 
 def _subtotals(frame: pd.DataFrame, people: Rows) -> list[int]:
-    """The rows, anywhere in the table, that are called a total and have its gaps or its sums."""
+    """The rows, anywhere in the table, that start with such a word and then have a gap."""
     if not frame.size or (first := frame.iloc[:, 0]).dtype not in ("str", object):
         return []
-    first = first.astype("str")
-    named = first.str.contains("otal", regex=False) | first.str.contains("OTAL", regex=False)
-    blank = first.isna() | (first == "")
-    rows = np.union1d(np.flatnonzero(named)[:SAMPLE_ROWS], np.flatnonzero(blank)[:SAMPLE_ROWS])
-    cells = _texts(frame.iloc[rows])
-    return [row for row, own in zip(rows.tolist(), cells) if _is_subtotal(frame, row, own, people)]
+    spellings = [case(word) for word in TOTALS for case in (str.capitalize, str.title, str.upper)]
+    rows = np.flatnonzero(first.isin(spellings + [f"{word}:" for word in spellings]))[:SAMPLE_ROWS]
+    return [
+        row
+        for row, cells in zip(rows.tolist(), _texts(frame.iloc[rows]))
+        if _has_gap(cells, people) or cells[0].lower().startswith("sub")
+    ]
 
 
-def _is_subtotal(frame: pd.DataFrame, row: int, cells: list[str], people: Rows) -> bool:
-    words = (cell for cell in cells if cell and not re.fullmatch(NUMBER, cell))
-    label = next(words, "").lower().removesuffix(":")
-    if not re.fullmatch(r"(sub[- ]?)?totals?\b.*|.*\b(sub)?totals?", label):
-        return False
-    gap = _has_gap(cells, people)
-    if label in TOTALS and (gap or " " in label or "sub" in label):
-        return True
-    columns = (frame.iloc[:, i] for i, cell in enumerate(cells) if re.fullmatch(NUMBER, cell))
-    return any(_rows_summed(column, row) >= (1 if gap else 4) for column in columns)
+def _totals_of_blocks(frame: pd.DataFrame) -> list[int]:
+    """The rows that have a word such as Total, if most of them add up the rows between them."""
+    named = np.zeros(len(frame), bool)
+    for _, column in frame.iloc[:, :LABEL_COLUMNS].items():
+        if column.dtype in ("str", object):
+            named |= column.astype("str").str.contains(TOTAL_WORD).to_numpy()
+    if not (rows := np.flatnonzero(named)[:SAMPLE_ROWS].tolist()):
+        return []
+    numbers = np.nan_to_num(np.column_stack([_numbers(column) for _, column in frame.items()]))
+    bounds = [-1, *np.flatnonzero(named).tolist(), len(frame)]
+    totals = []
+    for before, row, after in zip(bounds, rows, bounds[2:]):
+        blocks = numbers[before + 1 : row], numbers[row + 1 : after], numbers[~named]
+        totals += [row] * any(_adds_up(block, numbers[row]) for block in blocks)
+    return totals if 2 * len(totals) >= len(rows) else []
 
 
-def _rows_summed(column: pd.Series, row: int) -> int:
-    """Of how many cells just above or just below it one cell is the sum; 0 if of none."""
-    start = max(row - BLOCK_ROWS, 0)
-    numbers = np.nan_to_num(_numbers(column.iloc[start : row + BLOCK_ROWS]))
-    above, total, below = np.split(numbers, [row - start, row - start + 1])
-    runs = (np.flatnonzero(np.isclose(s.cumsum(), total, 1e-9, 0)) for s in (above[::-1], below))
-    return max((int(run[0]) + 1 for run in runs if len(run) and total[0]), default=0)
+def _adds_up(block: np.ndarray, row: np.ndarray) -> bool:
+    """Whether one of a row's numbers is the sum of several in a block."""
+    several = np.count_nonzero(block, axis=0) > 1
+    return bool((several & (row != 0) & np.isclose(block.sum(axis=0), row, 1e-9, 0)).any())
 
 
 def _header_again(frame: pd.DataFrame) -> np.ndarray:

@@ -64,26 +64,28 @@ def _parse(table: Table, column: pd.Series, header: Any) -> tuple[np.ndarray, pd
 
 
 def _decimal_mark(table: Table, text: pd.Series, given: pd.Series, header: Any) -> str:
-    """The mark that the column shows, or else the rest of the table.
-
-    Failing both, 1.234 has decimals, unless it is money or a sheet's text among thousands.
-    """
+    """The mark that the column shows, or else the rest of the table."""
     votes = numerals.votes(text)
     if any(votes.values()):
         return max(votes, key=votes.__getitem__)
     doubtful = text.str.contains("[.,]") & numerals.fits(text, ".")
     marks = table.decimal_marks if doubtful.any() else {"."}
     points_only = not text[doubtful].str.contains(",").any()
-    if not marks and points_only and table.separator != ";":
-        is_money = given[doubtful].str.contains(numerals.CURRENCY).any()
-        cells = table.frame[header] if table.frame[header].dtype == object else ()
-        if not is_money and not any(isinstance(c, int | float) and abs(c) >= 1000 for c in cells):
-            return "."
-    if marks == {"."} or marks == {","} and not (points_only and table.separator in (",", None)):
-        return min(marks)
+    shown = marks or ({"."} if points_only and table.separator != ";" else set())
+    if shown == {"."} and not (points_only and _may_be_thousands(table, given[doubtful], header)):
+        return "."
+    if shown == {","} and not (points_only and table.separator in (",", None)):
+        return ","
     advice = 'write decimal: "." or decimal: "," in the instance'
     cause = f"thousands or decimals? {{}} is ambiguous; {advice}"
     raise InputError(table.fault(header, doubtful, cause))
+
+
+def _may_be_thousands(table: Table, doubtful: pd.Series, header: Any) -> bool:
+    """Whether texts such as 1.234 are money, or stand in a sheet among numbers of that size."""
+    cells = table.frame[header] if len(doubtful) and table.frame[header].dtype == object else ()
+    large = any(isinstance(cell, int | float) and abs(cell) >= 1000 for cell in cells)
+    return large or bool(doubtful.str.contains(numerals.CURRENCY).any())
 
 
 def read_decimal_marks(table: Table) -> set[str]:

@@ -132,10 +132,13 @@ def _check_single_answers(table: Table, column: Any, values: Iterable[Any]) -> N
     for value in values:
         if len(others := np.flatnonzero(among_others(labels, value, table))):
             rows, text = np.flatnonzero(np.isin(labels.codes, others)), text_of_label(value)
+            figure = re.fullmatch(r"-?[\d.]+,\d+", labels.text[others[0]])
             raise InputError(
                 f"{text!r} is one of several answers in {table.place(rows)}, as in "
                 f"{labels.text[others[0]]!r:.60}; write {{has: {text}}} to count those too, or "
                 f"{{is: {text}}} for the whole cell"
+                + '; if that cell is one number, write decimal: ","'
+                * bool(figure)
             )
 
 

@@ -100,7 +100,7 @@ def test_rows_in_doubt_are_refused(load, kind, rows, keys, message):
 
 
 def test_people_may_have_the_names_of_totals(load, kind):
-    more = [["Sum", 9, "rural", ""], ["Total Care", 108, "urban", ""], ["Zed", "", "", ""]]
+    more = [["Sum", 9, "rural", ""], ["Total Care", 100, "urban", ""], ["Zed", "", "", ""]]
     rows = [*with_column(["", "late"]), *more]
     assert len(load(rows, "id: name, benefit: 1", kind)) == 11
     assert len(load([["Full name"], *([name] for name in NAMES)], "benefit: 1", kind)) == 8
@@ -268,6 +268,8 @@ def test_raw_bytes_in_parquet_are_text_or_hexadecimal(tmp_path, raw, ids):
         (4, ["Total rural", 46, "rural"]),
         (4, ["Subtotal:", 1, "rural"]),
         (4, ["", 46, "rural Total"]),
+        (3, ["North", 33, "Total North"]),
+        (2, ["Sum rural", 21, "rural"]),
         (0, ["Total", 108, "all"]),
         (8, ["Maximum", 17, "all"]),
     ],
@@ -278,7 +280,7 @@ def test_a_total_is_no_candidate_wherever_it_stands(load, kind, at, row):
 
 
 def test_a_firm_is_not_taken_for_a_subtotal(load, kind):
-    rows = [*PEOPLE[:2], ["Total Care", 21, "rural"], ["Total Gym", 5, ""], *PEOPLE[2:]]
+    rows = [*PEOPLE[:2], ["Total Care", 11, ""], ["Total Gym", 25, ""], *PEOPLE[2:]]
     assert len(load([HEADER, *rows], kind=kind)) == 10
 
 
@@ -305,7 +307,7 @@ def test_a_contact_line_is_no_header(load, kind):
 
 def test_a_point_that_may_part_thousands_is_not_guessed(load):
     for kind, scores in ("csv", ["85.000 €", "24.500 €", "950 €"]), ("xlsx", ["35.000", 42000, 9]):
-        rows = [["name", "score"], *zip(NAMES, scores)]
+        rows = [["name", "score", "gpa"], *zip(NAMES, scores, [3.5] * 3)]
         with pytest.raises(InputError, match="thousands or decimals"):
             load(rows, kind=kind)
         assert load(rows, NAMED + ', decimal: ","', kind).utilities.benefit[0] >= 35_000
@@ -313,7 +315,7 @@ def test_a_point_that_may_part_thousands_is_not_guessed(load):
 
 def test_coded_answers_between_semicolons_are_not_missed(write):
     write("t.csv", "id;benefit;needs\na;5;1,2\nb;4;2\nc;3;1\n")
-    with pytest.raises(InputError, match="one of several answers"):
+    with pytest.raises(InputError, match="one of several answers.*write decimal"):
         fairopt.load(
             write("i.yaml", "{candidates: t.csv, select: 1, alpha: 0, eligible: {needs: 2}}")
         )
