@@ -164,11 +164,16 @@ class Result(Summary):
     def surely_by_lot(self) -> Mask:
         """Whose tie, if they have one, is proven to have gone by the tickets.
 
-        Within a gap, that holds only among equals whom no rule tells apart.
+        Within a gap, that holds only among equals whom no rule tells apart. So it does where a list
+        could be longer for no gain, since the shorter one has the lower sum of any tickets.
         """
         problem, choices = self.problem, self.shown[self.tied]
-        if self.exact or self.status == "ranked" or not len(choices):
-            return np.full(len(problem), self.exact or self.status == "ranked")
+        idle = (problem.objective.sign[problem.choices.of(self.tied)] <= 0).any()
+        settled = self.exact or self.status == "ranked"
+        if settled and not (idle and problem.places.least < problem.places.most):
+            return np.ones(len(problem), bool)
+        if not len(choices):
+            return np.zeros(len(problem), bool)
         twins = crossed(problem.objective.classes(choices), problem.program.twins(choices))
         return problem.mask(self.tied[straddling(twins, self.mask[self.tied])])
 
@@ -179,8 +184,8 @@ class Result(Summary):
         if self.surely_by_lot[self.tied].all():
             return f"A {lottery} decided among {count(tied)} who were tied: {outcome}."
         return (
-            f"Equally good lists differ on {count(tied)}: {outcome}. A short search favoured lucky "
-            f"tickets in a {lottery}, but another seed might give the same list."
+            f"Equally good lists differ on {count(tied)}: {outcome}. A {lottery} breaks ties where "
+            "it can, but another seed might give the same list."
         )
 
     @property

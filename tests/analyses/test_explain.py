@@ -63,3 +63,9 @@ def test_no_lottery_is_claimed_where_the_seed_may_not_have_decided():
     assert not told.filter(no_twin).str.contains("lottery").any()
     twins = result.problem.replace(candidates=frame.assign(benefit=5000))
     assert fairopt.reasons(twins).table.reason.str.contains("a lottery decided").all()
+
+
+def test_no_lottery_is_claimed_for_a_spare_place_that_no_seed_would_fill():
+    problem = fairopt.Problem(people(4).assign(benefit=[2, 1, 0, 0]), select={"max": 3}, alpha=0)
+    assert "lottery" not in fairopt.explain(problem, 2).reason
+    assert "a lottery decided" in fairopt.explain(problem.replace(select={"min": 3}), 2).reason
