@@ -17,7 +17,7 @@ QUICK_ROWS = 1000  # whose sum shows that most cells are no totals
 BLOCK_ROWS, LABEL_COLUMNS = 20_000, 8  # where a table that has subtotals would show some
 USUAL = 0.8  # a column is usually filled if this share of the people have a value in it
 TOTALS = "total", "totals", "grand total", "subtotal", "sub-total", "sub total"
-TOTAL_WORD = r"(?i)\b(?:sub)?totals?\b|^sum\b"
+CALLED_A_TOTAL = r"(?i:((sub)?totals?|sum)\b.{0,40}|.{1,40}\b(sub)?totals?[):]?)"
 EXTREMES = "maximum", "minimum"
 NUMBER = r"[^\w]*\d[\d.,'\s]*[^\w]*"
 SUMMARY = r"((grand |sub[- ]?)?totals?|sum|averages?|avg|mean|median)\b.*|(all|overall|count):?"
@@ -35,9 +35,8 @@ def check_rows(frame: pd.DataFrame, path: Path, lines: np.ndarray) -> None:
             )
     if len(again := _header_again(frame)):
         raise InputError(f"{path}, row {some(lines[again])}: the header again; remove it")
-    if subtotals := sorted(
-        {*_subtotals(frame, people), *_totals_of_blocks(frame.head(BLOCK_ROWS))}
-    ):
+    of_blocks = _totals_of_blocks(frame.head(BLOCK_ROWS), people)
+    if subtotals := sorted({*_subtotals(frame, people), *of_blocks}):
         where = f"{path}, row {some(lines[subtotals])}"
         raise InputError(f"{where}: a row of totals is no candidate; remove it")
 
@@ -118,27 +117,33 @@ def _subtotals(frame: pd.DataFrame, people: Rows) -> list[int]:
     ]
 
 
-def _totals_of_blocks(frame: pd.DataFrame) -> list[int]:
-    """The rows that have a word such as Total, if most of them add up the rows between them."""
-    named = np.zeros(len(frame), bool)
+def _totals_of_blocks(frame: pd.DataFrame, people: Rows) -> list[int]:
+    """The rows called a total that add up those between them, or are "North Total" with a gap."""
+    named, spreadsheets = np.zeros((2, len(frame)), bool)
     for _, column in frame.iloc[:, :LABEL_COLUMNS].items():
         if column.dtype in ("str", object):
-            named |= column.astype("str").str.contains(TOTAL_WORD).to_numpy()
+            text = column.astype("str")
+            if (found := text.str.fullmatch(CALLED_A_TOTAL)).any():
+                # A label that several rows have, such as "total loss", is an answer.
+                found &= ~text.duplicated(keep=False) | text.str.lower().isin(TOTALS)
+                named |= found.to_numpy()
+                spreadsheets |= (found & text.str.endswith(" Total")).to_numpy()
     if not (rows := np.flatnonzero(named)[:SAMPLE_ROWS].tolist()):
         return []
     numbers = np.nan_to_num(np.column_stack([_numbers(column) for _, column in frame.items()]))
-    bounds = [-1, *np.flatnonzero(named).tolist(), len(frame)]
-    totals = []
-    for before, row, after in zip(bounds, rows, bounds[2:]):
+    bounds, totals = [-1, *np.flatnonzero(named).tolist(), len(frame)], []
+    for before, row, after, cells in zip(bounds, rows, bounds[2:], _texts(frame.iloc[rows])):
         blocks = numbers[before + 1 : row], numbers[row + 1 : after], numbers[~named]
-        totals += [row] * any(_adds_up(block, numbers[row]) for block in blocks)
-    return totals if 2 * len(totals) >= len(rows) else []
+        adds_up = any(_adds_up(block, numbers[row]) for block in blocks)
+        totals += [row] * bool(adds_up or spreadsheets[row] and _has_gap(cells, people))
+    return totals
 
 
 def _adds_up(block: np.ndarray, row: np.ndarray) -> bool:
-    """Whether one of a row's numbers is the sum of several in a block."""
-    several = np.count_nonzero(block, axis=0) > 1
-    return bool((several & (row != 0) & np.isclose(block.sum(axis=0), row, 1e-9, 0)).any())
+    """Whether a row's numbers are the sums of a block, but for any that the whole block has too."""
+    sums = np.isclose(block.sum(axis=0), row, 1e-9, 0)
+    several = (np.count_nonzero(block, axis=0) > 1) & (row != 0)
+    return bool((sums & several).any() and (sums | (row == 0) | (block == row).all(axis=0)).all())
 
 
 def _header_again(frame: pd.DataFrame) -> np.ndarray:

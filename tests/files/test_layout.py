@@ -324,3 +324,18 @@ def test_coded_answers_between_semicolons_are_not_missed(write):
 def test_an_id_is_one_however_its_accent_is_encoded(load):
     with pytest.raises(InputError, match="a repeated id"):
         load([HEADER, *PEOPLE, ["Jos\u00e9", 1, "rural"], ["Jose\u0301", 2, "rural"]])
+
+
+def test_answers_with_the_word_total_neither_hide_a_subtotal_nor_are_one(load, kind):
+    rows = [
+        [name, 1 + i % 3, ["partial", "total loss"][i % 3 == 2]] for i, name in enumerate(NAMES)
+    ]
+    assert len(load([HEADER, *rows], kind=kind)) == 8
+    with pytest.raises(InputError, match="row 3, 7: a row of totals"):
+        north, south = ["North Total", 1, ""], ["South Total", 6, "south"]
+        load([HEADER, rows[0], north, *rows[1:4], south, *rows[4:]], kind=kind)
+
+
+def test_one_sum_among_a_firms_numbers_is_chance(load, kind):
+    rows = [["Ash", 7, 500], ["Elm", 9, 500], ["Total Care", 4, 1000], ["Oak", 3, 200]]
+    assert len(load([["name", "score", "asks"], *rows], kind=kind)) == 4
