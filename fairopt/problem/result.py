@@ -15,7 +15,7 @@ from fairopt.maths.numbers import Floats, Ints, Mask, crossed, straddling, sum_o
 from fairopt.problem.problem import Problem
 from fairopt.problem.record import DECISION, record
 from fairopt.rules.rule import Check
-from fairopt.rules.tally import Pick
+from fairopt.rules.tally import Pick, cells
 from fairopt.summary import Part, Summary, Titled, cell, count, plain
 
 Status = Literal["optimal", "stopped", "ranked", "given", "drawn"]
@@ -165,24 +165,30 @@ class Result(Summary):
         """Whose tie, if they have one, is proven to have gone by the tickets.
 
         Within a gap, that holds only among equals whom no rule tells apart. So it does where a list
-        could be longer for no gain, since the shorter one has the lower sum of any tickets.
+        could take more people for no gain, since the shorter one wins under any tickets.
         """
-        problem, choices = self.problem, self.shown[self.tied]
-        idle = (problem.objective.sign[problem.choices.of(self.tied)] <= 0).any()
+        problem, choices = self.problem, self.problem.choices.of(self.tied)
+        padded = problem.choices.several or (problem.objective.sign[choices] <= 0).any()
         settled = self.exact or self.status == "ranked"
-        if settled and not (idle and problem.places.least < problem.places.most):
+        if settled and not (padded and problem.places.least < problem.places.most):
             return np.ones(len(problem), bool)
         if not len(choices):
             return np.zeros(len(problem), bool)
-        twins = crossed(problem.objective.classes(choices), problem.program.twins(choices))
-        return problem.mask(self.tied[straddling(twins, self.mask[self.tied])])
+        alike = (
+            cells(problem.program.tallies, choices) if settled else problem.program.twins(choices)
+        )
+        twins = crossed(problem.objective.classes(choices), alike)
+        return problem.mask(
+            problem.choices.person[choices[straddling(twins, self.selection[choices])]]
+        )
 
     def on_ties(self, lottery: str) -> str:
         """How they were settled, given what to call the `lottery`."""
         tied, won = len(self.tied), int(self.mask[self.tied].sum())
         outcome = f"{won:,} won a place and {tied - won:,} lost"
         if self.surely_by_lot[self.tied].all():
-            return f"A {lottery} decided among {count(tied)} who were tied: {outcome}."
+            among = count(tied, "person who was", "people who were")
+            return f"A {lottery} decided among {among} tied: {outcome}."
         return (
             f"Equally good lists differ on {count(tied)}: {outcome}. A {lottery} breaks ties where "
             "it can, but another seed might give the same list."

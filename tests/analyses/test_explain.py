@@ -69,3 +69,13 @@ def test_no_lottery_is_claimed_for_a_spare_place_that_no_seed_would_fill():
     problem = fairopt.Problem(people(4).assign(benefit=[2, 1, 0, 0]), select={"max": 3}, alpha=0)
     assert "lottery" not in fairopt.explain(problem, 2).reason
     assert "a lottery decided" in fairopt.explain(problem.replace(select={"min": 3}), 2).reason
+
+
+def test_no_lottery_is_claimed_for_someone_who_is_only_on_a_longer_list():
+    offers = {"full": {"gain": "2 * benefit"}, "half": {"gain": "benefit"}}
+    keys = {"benefit": "gain", "alpha": 0, "constraints": {"sum": "gain", "max": 4}}
+    table = people(2).assign(benefit=[2, 1])
+    problem = fairopt.Problem(table, offers=offers, select={"max": 2}, **keys)
+    assert fairopt.explain(problem, 1).reason.endswith("one of them had to be taken.")
+    twins = problem.replace(candidates=table.assign(benefit=3), select={"max": 1})
+    assert fairopt.explain(twins, 1).reason.endswith("a lottery decided.")
