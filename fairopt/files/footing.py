@@ -17,7 +17,7 @@ QUICK_ROWS = 1000  # whose sum shows that most cells are no totals
 BLOCK_ROWS, LABEL_COLUMNS = 20_000, 8  # where a table that has subtotals would show some
 USUAL = 0.8  # a column is usually filled if this share of the people have a value in it
 TOTALS = "total", "totals", "grand total", "subtotal", "sub-total", "sub total"
-CALLED_A_TOTAL = r"(?i:((sub)?totals?|sum)\b.{0,40}|.{1,40}\b(sub)?totals?[):]?)"
+CALLED_A_TOTAL = r"(?i:((sub)?totals?|sum)\b.{0,40}|.{1,40}\b((sub)?totals?|sum)[):]?)"
 EXTREMES = "maximum", "minimum"
 NUMBER = r"[^\w]*\d[\d.,'\s]*[^\w]*"
 SUMMARY = r"((grand |sub[- ]?)?totals?|sum|averages?|avg|mean|median)\b.*|(all|overall|count):?"
@@ -26,6 +26,12 @@ SUMMARY = r"((grand |sub[- ]?)?totals?|sum|averages?|avg|mean|median)\b.*|(all|o
 def check_rows(frame: pd.DataFrame, path: Path, lines: np.ndarray) -> None:
     start = max(len(frame) - LAST_ROWS, 1)
     people = _texts(frame.head(SAMPLE_ROWS))
+    of_blocks = _totals_of_blocks(frame.head(BLOCK_ROWS), people)
+    if subtotals := sorted({*_subtotals(frame, people), *of_blocks}):
+        where = f"{path}, row {some(lines[subtotals])}"
+        raise InputError(
+            f"{where}: a row of totals is no candidate; remove it, or move it if it is one"
+        )
     for row, cells in enumerate(_texts(frame.iloc[start:]), start):
         apart = lines[row] > lines[row - 1] + 1
         if kind := _kind(frame.iloc[: row + 1], cells, people[:row], apart, row == len(frame) - 1):
@@ -35,10 +41,6 @@ def check_rows(frame: pd.DataFrame, path: Path, lines: np.ndarray) -> None:
             )
     if len(again := _header_again(frame)):
         raise InputError(f"{path}, row {some(lines[again])}: the header again; remove it")
-    of_blocks = _totals_of_blocks(frame.head(BLOCK_ROWS), people)
-    if subtotals := sorted({*_subtotals(frame, people), *of_blocks}):
-        where = f"{path}, row {some(lines[subtotals])}"
-        raise InputError(f"{where}: a row of totals is no candidate; remove it")
 
 
 def _texts(frame: pd.DataFrame) -> list[list[str]]:
@@ -57,7 +59,8 @@ def _kind(frame: pd.DataFrame, row: list[str], people: Rows, apart: bool, last: 
     numbers = [
         column for (_, column), cell in zip(frame.items(), row) if re.fullmatch(NUMBER, cell)
     ]
-    if named and any(_is_sum(column) or _is_average(column) for column in numbers):
+    may_be_a_mean = not re.fullmatch(CALLED_A_TOTAL, label)
+    if named and any(_is_sum(c) or may_be_a_mean and _is_average(c) for c in numbers):
         return "a row of totals"
     if numbers and (last or gap) and (all if row[0] else any)(map(_is_sum, numbers)):
         return "a row of totals"
@@ -124,9 +127,9 @@ def _totals_of_blocks(frame: pd.DataFrame, people: Rows) -> list[int]:
         if column.dtype in ("str", object):
             text = column.astype("str")
             if (found := text.str.fullmatch(CALLED_A_TOTAL)).any():
-                # A label that several rows have, such as "total loss", is an answer.
-                found &= ~text.duplicated(keep=False) | text.str.lower().isin(TOTALS)
-                named |= found.to_numpy()
+                # A label such as "total loss" is an answer if several rows have it.
+                ends_so = text.str.lower().str.endswith(("total", "totals", " sum"))
+                named |= (found & (ends_so | ~text.duplicated(keep=False))).to_numpy()
                 spreadsheets |= (found & text.str.endswith(" Total")).to_numpy()
     if not (rows := np.flatnonzero(named)[:SAMPLE_ROWS].tolist()):
         return []
@@ -140,10 +143,9 @@ def _totals_of_blocks(frame: pd.DataFrame, people: Rows) -> list[int]:
 
 
 def _adds_up(block: np.ndarray, row: np.ndarray) -> bool:
-    """Whether a row's numbers are the sums of a block, but for any that the whole block has too."""
-    sums = np.isclose(block.sum(axis=0), row, 1e-9, 0)
+    """Whether one of a row's numbers is the sum of several in a block. Others may be averages."""
     several = (np.count_nonzero(block, axis=0) > 1) & (row != 0)
-    return bool((sums & several).any() and (sums | (row == 0) | (block == row).all(axis=0)).all())
+    return bool((several & np.isclose(block.sum(axis=0), row, 1e-9, 0)).any())
 
 
 def _header_again(frame: pd.DataFrame) -> np.ndarray:

@@ -336,6 +336,16 @@ def test_answers_with_the_word_total_neither_hide_a_subtotal_nor_are_one(load, k
         load([HEADER, rows[0], north, *rows[1:4], south, *rows[4:]], kind=kind)
 
 
-def test_one_sum_among_a_firms_numbers_is_chance(load, kind):
-    rows = [["Ash", 7, 500], ["Elm", 9, 500], ["Total Care", 4, 1000], ["Oak", 3, 200]]
-    assert len(load([["name", "score", "asks"], *rows], kind=kind)) == 4
+@pytest.mark.parametrize("label", ["{} total", "{} Sum", "Subtotal {}", "Arts Total"])
+def test_all_subtotals_are_named_at_once_though_they_have_averages(load, kind, label):
+    north = [["Ann", 7, 100], ["Bob", 4, 250], [label.format("North"), 5.5, 350]]
+    south = [["Cy", 9, 120], ["Di", 3, 310], [label.format("South"), 6, 430]]
+    with pytest.raises(InputError, match="row 4, 7: a row of totals"):
+        load([["name", "score", "asks"], *north, *south], "benefit: score", kind)
+
+
+def test_a_firm_near_the_end_may_have_an_average_score(load, kind):
+    assert (
+        len(load([HEADER, *PEOPLE, ["Total Care", 13.5, "rural"], ["Zed", 1, "rural"]], kind=kind))
+        == 10
+    )
