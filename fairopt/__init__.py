@@ -3,20 +3,20 @@
 Each public name is imported on first use, so that a program pays only for what it calls.
 """
 
-lazy from fairopt.analyses.audit import audit
-lazy from fairopt.analyses.compare import compare
-lazy from fairopt.analyses.explain import explain
-lazy from fairopt.analyses.frontier import frontier
-lazy from fairopt.analyses.implied import implied_alpha
+lazy from fairopt.analyses.audits.audit import audit
+lazy from fairopt.analyses.audits.compare import compare
+lazy from fairopt.analyses.audits.stability import stability
 lazy from fairopt.analyses.lotteries.find import lottery
-lazy from fairopt.analyses.path import alpha_path
-lazy from fairopt.analyses.policies import side_by_side
-lazy from fairopt.analyses.price import price_of_parity
-lazy from fairopt.analyses.reasons import reasons
-lazy from fairopt.analyses.refill import refill
-lazy from fairopt.analyses.stability import stability
-lazy from fairopt.analyses.two_groups import TwoGroups
-lazy from fairopt.analyses.verify import verify
+lazy from fairopt.analyses.prices.frontier import frontier
+lazy from fairopt.analyses.prices.implied import implied_alpha
+lazy from fairopt.analyses.prices.path import alpha_path
+lazy from fairopt.analyses.prices.policies import side_by_side
+lazy from fairopt.analyses.prices.price import price_of_parity
+lazy from fairopt.analyses.reasons.explain import explain
+lazy from fairopt.analyses.reasons.letters import reasons
+lazy from fairopt.analyses.rounds.refill import refill
+lazy from fairopt.analyses.rounds.verify import verify
+lazy from fairopt.analyses.theory.two_groups import TwoGroups
 lazy from fairopt.display.plots import plot
 lazy from fairopt.display.report import report
 lazy from fairopt.errors import InfeasibleError, InputError, StoppedError

@@ -28,7 +28,7 @@ from fairopt.cli.shared import (
 from fairopt.errors import InputError, StoppedError
 lazy from fairopt.analyses.lotteries import writing
 lazy from fairopt.analyses.lotteries.draw import draw as draw_from
-lazy from fairopt.analyses.lotteries.replay import saved_urn
+lazy from fairopt.analyses.rounds.draws import saved_urn
 lazy from fairopt.files.output import write_people, write_result, write_table
 
 NOT_SAVED = (

@@ -23,8 +23,8 @@ from fairopt.cli.shared import (
     warn,
 )
 from fairopt.errors import InputError, StoppedError
-lazy from fairopt.analyses.price import price_of
-lazy from fairopt.analyses.refill import Refill
+lazy from fairopt.analyses.prices.price import price_of
+lazy from fairopt.analyses.rounds.refill import Refill
 lazy from fairopt.files.output import write_result, write_table
 lazy from fairopt.files.saved import read_result
 lazy from fairopt.solving.solve import SolveOptions

@@ -7,7 +7,7 @@ import typer
 
 from fairopt.cli.shared import Alpha, Instance, Json, Select, load, present, print_json, wrote
 from fairopt.errors import InputError
-lazy from fairopt.analyses.overview import Overview
+lazy from fairopt.analyses.audits.overview import Overview
 lazy from fairopt.files import instance, starter
 lazy from fairopt.files.disk import check_output, replacing
 lazy from fairopt.files.starter import draft

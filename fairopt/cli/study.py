@@ -18,7 +18,7 @@ from fairopt.cli.shared import (
     load,
     present,
 )
-lazy from fairopt.analyses.scenarios import Scenarios
+lazy from fairopt.analyses.theory.scenarios import Scenarios
 lazy from fairopt.files.disk import check_output
 lazy from fairopt.solving.memory import remembering
 

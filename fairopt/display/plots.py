@@ -12,15 +12,15 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import PercentFormatter
 lazy import matplotlib.pyplot as plt
 
-from fairopt.analyses.audit import Audit
-from fairopt.analyses.frontier import Frontier
+from fairopt.analyses.audits.audit import Audit
+from fairopt.analyses.audits.stability import Stability
 from fairopt.analyses.lotteries.lottery import Lottery
-from fairopt.analyses.path import AlphaPath
-from fairopt.analyses.policies import SideBySide
-from fairopt.analyses.price import Change, Price
-from fairopt.analyses.scenarios import PARITIES, Scenarios
-from fairopt.analyses.stability import Stability
-from fairopt.analyses.two_groups import TwoGroups
+from fairopt.analyses.prices.frontier import Frontier
+from fairopt.analyses.prices.path import AlphaPath
+from fairopt.analyses.prices.policies import SideBySide
+from fairopt.analyses.prices.price import Change, Price
+from fairopt.analyses.theory.scenarios import PARITIES, Scenarios
+from fairopt.analyses.theory.two_groups import TwoGroups
 from fairopt.errors import InputError
 from fairopt.files.disk import replacing
 from fairopt.inputs.labels import Labels

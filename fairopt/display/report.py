@@ -14,15 +14,15 @@ from typing import Any
 
 import jinja2
 
-from fairopt.analyses.audit import audit
+from fairopt.analyses.audits.audit import audit
+from fairopt.analyses.audits.stability import Stability
 from fairopt.analyses.batch import POINT_SECONDS, spread
-from fairopt.analyses.frontier import frontier
-from fairopt.analyses.implied import implied_alpha
 from fairopt.analyses.lotteries.lottery import Lottery
-from fairopt.analyses.path import alpha_path
-from fairopt.analyses.price import Price, price_of
-from fairopt.analyses.rounds import Kept, first_round, in_force
-from fairopt.analyses.stability import Stability
+from fairopt.analyses.prices.frontier import frontier
+from fairopt.analyses.prices.implied import implied_alpha
+from fairopt.analyses.prices.path import alpha_path
+from fairopt.analyses.prices.price import Price, price_of
+from fairopt.analyses.rounds.in_force import Kept, first_round, in_force
 from fairopt.display import words
 from fairopt.display.plots import HEADLINE_RATES, figure
 from fairopt.display.tables import columns_of, share

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from fairopt.analyses.price import Change
+from fairopt.analyses.prices.price import Change
 from fairopt.display.tables import share
 from fairopt.problem.problem import Problem
 from fairopt.problem.result import Result

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from fairopt.analyses.batch import POINT_SECONDS, spread
-from fairopt.analyses.price import Change
+from fairopt.analyses.prices.price import Change
 from fairopt.errors import InputError, some
 from fairopt.maths.numbers import Floats
 from fairopt.maths.ranking import Tickets

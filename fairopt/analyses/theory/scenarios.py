@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fairopt.analyses.two_groups import TwoGroups
+from fairopt.analyses.theory.two_groups import TwoGroups
 from fairopt.errors import InputError
 from fairopt.files.document import Document
 from fairopt.summary import Part, Summary, Titled, cell

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from fairopt.analyses.price import price_of
-from fairopt.analyses.refill import Refill
-from fairopt.analyses.rounds import could_be_optimal
-from fairopt.analyses.sameness import ROUNDING, same, same_texts
+from fairopt.analyses.prices.price import price_of
+from fairopt.analyses.rounds.in_force import could_be_optimal
+from fairopt.analyses.rounds.refill import Refill
+from fairopt.analyses.rounds.sameness import ROUNDING, same, same_texts
 from fairopt.errors import OutOfTime
 from fairopt.files.saved import saved_selection
 from fairopt.inputs.table import HIDDEN_ROWS, LAYOUT_NOTES

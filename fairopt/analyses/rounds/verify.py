@@ -7,8 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from fairopt.analyses.figures import figures_of_the_list, figures_of_the_solve
-from fairopt.analyses.findings import (
+from fairopt.analyses.lotteries.lottery import Lottery
+from fairopt.analyses.prices.price import Change
+from fairopt.analyses.rounds.draws import LotteryReplay
+from fairopt.analyses.rounds.figures import figures_of_the_list, figures_of_the_solve
+from fairopt.analyses.rounds.findings import (
     PINS,
     Examination,
     Verification,
@@ -16,11 +19,8 @@ from fairopt.analyses.findings import (
     gap_is_false,
     settings_of,
 )
-from fairopt.analyses.lotteries.lottery import Lottery
-from fairopt.analyses.lotteries.replay import LotteryReplay
-from fairopt.analyses.price import Change
-from fairopt.analyses.refill import held, next_round
-from fairopt.analyses.rounds import could_be_optimal
+from fairopt.analyses.rounds.in_force import could_be_optimal
+from fairopt.analyses.rounds.refill import held, next_round
 from fairopt.errors import InfeasibleError, InputError, OutOfTime, StoppedError, some
 from fairopt.files.saved import Saved, as_read_in, as_result, read_json, saved_selection, with_seed
 from fairopt.files.saved_lottery import as_lottery, has_lottery

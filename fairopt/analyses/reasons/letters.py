@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fairopt.analyses.causes import Cause, Causes
-from fairopt.analyses.rounds import Kept, in_force
+from fairopt.analyses.reasons.causes import Cause, Causes
+from fairopt.analyses.rounds.in_force import Kept, in_force
 from fairopt.problem.problem import Problem
 from fairopt.problem.result import Result
 from fairopt.summary import Part, Summary, Titled, count, listing

@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fairopt.analyses.causes import Cause, Causes, gap_for
-from fairopt.analyses.price import Change
-from fairopt.analyses.reasons import sentence
-from fairopt.analyses.rounds import Kept, in_force
+from fairopt.analyses.prices.price import Change
+from fairopt.analyses.reasons.causes import Cause, Causes, gap_for
+from fairopt.analyses.reasons.letters import sentence
+from fairopt.analyses.rounds.in_force import Kept, in_force
 from fairopt.errors import InfeasibleError, some
 from fairopt.maths.numbers import EXACT
 from fairopt.maths.welfare import break_even

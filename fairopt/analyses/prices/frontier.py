@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from fairopt.analyses.batch import POINT_SECONDS, spread
-from fairopt.analyses.price import Change
+from fairopt.analyses.prices.price import Change
 from fairopt.errors import InputError, OutOfTime, StoppedError, some
 from fairopt.maths.numbers import Mask
 from fairopt.problem.problem import Problem

@@ -8,15 +8,15 @@ import numpy as np
 import pandas as pd
 
 from fairopt import tuning
-from fairopt.analyses.figures import gap_agrees
-from fairopt.analyses.findings import Examination, differing_keys, gap_is_false, settings_of
 from fairopt.analyses.lotteries.draw import Draw, draw
 from fairopt.analyses.lotteries.find import lottery, shuffled
 from fairopt.analyses.lotteries.lottery import Lottery
 from fairopt.analyses.lotteries.urn import Urn, row
 from fairopt.analyses.lotteries.writing import URN, fingerprint, read_urn
-from fairopt.analyses.rounds import modest_gain
-from fairopt.analyses.sameness import same
+from fairopt.analyses.rounds.figures import gap_agrees
+from fairopt.analyses.rounds.findings import Examination, differing_keys, gap_is_false, settings_of
+from fairopt.analyses.rounds.in_force import modest_gain
+from fairopt.analyses.rounds.sameness import same
 from fairopt.errors import InputError, OutOfTime, some
 from fairopt.files.saved import Saved, as_read_in, read_json, saved_selection
 from fairopt.files.saved_lottery import as_lottery

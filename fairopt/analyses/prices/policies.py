@@ -9,7 +9,7 @@ from typing import Any, Unpack
 import numpy as np
 import pandas as pd
 
-from fairopt.analyses.price import Change
+from fairopt.analyses.prices.price import Change
 from fairopt.errors import InfeasibleError, InputError, some
 from fairopt.problem.problem import Problem
 from fairopt.problem.result import Result

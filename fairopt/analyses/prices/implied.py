@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fairopt.analyses.batch import spread
-from fairopt.analyses.frontier import chosen_rule
-from fairopt.analyses.path import best_offers, grid, highest_alpha
+from fairopt.analyses.prices.frontier import chosen_rule
+from fairopt.analyses.prices.path import best_offers, grid, highest_alpha
 from fairopt.maths.numbers import Ints, Mask
 from fairopt.maths.rates import Confusion
 from fairopt.maths.swaps import halfway, swaps

@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fairopt.analyses.price import Change
-from fairopt.analyses.rounds import Kept, as_saved
-from fairopt.analyses.selections import read_selection
+from fairopt.analyses.audits.selections import read_selection
+from fairopt.analyses.prices.price import Change
+from fairopt.analyses.rounds.in_force import Kept, as_saved
 from fairopt.errors import InfeasibleError, some
 from fairopt.files.saved import read_result
 from fairopt.inputs.labels import Labels

@@ -1,0 +1,1 @@
+"""Why each person has their outcome."""

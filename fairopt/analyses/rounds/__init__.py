@@ -1,0 +1,1 @@
+"""A programme's rounds: making the next, loading the one in force, and verifying them all."""

@@ -1,0 +1,1 @@
+"""The continuous model of two groups."""
