@@ -149,6 +149,8 @@ SHIFTS = 4  # steps of least squares that move a list's chances towards its aims
 FITS = 100  # rounds of proportional fitting, for the chances in each cell of each list
 PATIENCE = 12  # steps of a repair in a row that gain nothing
 FEW_SHARERS = 170  # under leximin, with no more, a linear program makes the lists' weights exact
+MANY_POOLS = 170  # with more, a region's linear program counts as wide
+MANY_COARSE = 170  # with more coarse pools, only those that need finer segments get them
 EVEN_WORK = 2e5  # nodes times columns, for the most even of equally good lotteries
 
 # Tuning: ties and diagnosis.

@@ -13,23 +13,31 @@ from fairopt.cli.shared import (
     Instance,
     Json,
     Keep,
+    More,
+    Moves,
     Out,
     Plot,
     Samples,
     Seconds,
     SecondsInAll,
     StandardError,
+    Withdraw,
     draw,
     errors,
     load,
     present,
+    several,
     wrote,
 )
 from fairopt.errors import InputError, StoppedError
 lazy from fairopt.analyses.lotteries import writing
 lazy from fairopt.analyses.lotteries.draw import draw as draw_from
-lazy from fairopt.analyses.rounds.draws import saved_urn
-lazy from fairopt.files.output import write_people, write_result, write_table
+lazy from fairopt.analyses.rounds.draw_check import saved_urn
+lazy from fairopt.analyses.rounds.programme import Programme
+lazy from fairopt.analyses.rounds.refill import Refill
+lazy from fairopt.files.decisions import overrides_in, read_record
+lazy from fairopt.files.outcomes import write_people, write_result
+lazy from fairopt.files.output import write_table
 
 NOT_SAVED = (
     "Stopped before a proof, so nothing was published: no later run would find this lottery again. "
@@ -39,10 +47,14 @@ NOT_SAVED = (
 
 def lottery(
     instance: Instance,
+    more_ids: More = None,
     seed: Annotated[str | None, typer.Option("--draw", metavar="SEED", help="Draw a list.")] = None,
     keep: Annotated[
-        Path | None, typer.Option(help="With --draw or --publish: a saved lottery.")
+        Path | None,
+        typer.Option(help="A saved lottery to draw from, or a draw or list to go on from."),
     ] = None,
+    withdraw: Withdraw = None,
+    moves: Moves = True,
     publish: Annotated[
         Path | None, typer.Option(help="Write the file for the public, which names nobody.")
     ] = None,
@@ -55,19 +67,28 @@ def lottery(
 
     Example:
       fairopt lottery talk.yaml --publish public.json --json > lottery.json
-      fairopt lottery talk.yaml --keep lottery.json --draw 2718 --out list.csv
+      fairopt lottery talk.yaml --keep lottery.json --draw 2718 --json > draw.json
+      fairopt lottery talk.yaml --keep draw.json --withdraw M1 --draw 3141 --out list.csv
     """
-    if keep and seed is None and (out or plot or not publish):
-        raise InputError("--keep needs --draw SEED, or --publish FILE alone")
-    problem, status = load(instance, {TABLES: out, PLOTS: plot, (".json",): publish}, [keep]), ""
-    if keep:
-        urn, saved = saved_urn(problem, keep)
-        drawn = None if seed is None else draw_from(urn, seed, lambda: saved)
-        fingerprint = publish and writing.publish(urn, saved["chances"], publish)
+    withdrawn, saved = several(withdraw, more_ids), read_record(keep) if keep else {}
+    if (withdrawn or not moves) and "selected" not in saved:
+        raise InputError("--withdraw and --no-moves need --keep with a saved draw or list")
+    undrawn, changes = bool(keep) and "selected" not in saved, overrides_in(saved)
+    if undrawn and seed is None and (out or plot or not publish):
+        raise InputError("--keep with a saved lottery needs --draw SEED, or --publish FILE alone")
+    outputs = {TABLES: out, PLOTS: plot, (".json",): publish}
+    problem, status = load(instance, outputs, [keep], **changes), ""
+    if undrawn:
+        programme, fixed = Programme(saved), saved["lottery"]
+        urn = saved_urn(programme.current(problem), fixed)
+        drawn = None if seed is None else draw_from(urn, seed, lambda: fixed, programme.earlier)
+        fingerprint = publish and writing.publish(urn, fixed["chances"], publish)
         if publish and not drawn:
             return wrote(publish, as_json, f"Its fingerprint is {fingerprint}.")
     else:
-        found = fairopt.lottery(problem, time_limit=time_limit)
+        found = fairopt.lottery(
+            problem, keep=keep, withdraw=withdrawn, moves=moves, time_limit=time_limit
+        )
         drawn, status = None if seed is None else found.draw(seed), found.status
         if publish and status == "stopped" and not as_json:
             raise StoppedError(NOT_SAVED)
@@ -76,9 +97,11 @@ def lottery(
     if out and drawn:
         write_result(drawn, out)
     elif out:
-        write_people(problem, found.shown.drop(columns=_own(problem), errors="ignore"), out)
+        write_people(found.problem, found.shown.drop(columns=_own(problem), errors="ignore"), out)
     draw(drawn or found, plot)
-    return present(as_json, drawn or found, status=status)
+    first = {"refill": Refill.of(drawn)} if drawn and drawn.earlier else {}
+    more = {"overrides": list(changes)} if changes else {}
+    return present(as_json, drawn or found, first=first, more=more, status=status)
 
 
 def _own(problem: Any) -> list[str]:

@@ -13,26 +13,31 @@ from fairopt.cli.shared import (
     Alpha,
     Instance,
     Json,
+    More,
+    Moves,
     Out,
     Plot,
     Seconds,
     Select,
+    Withdraw,
     draw,
     load,
     present,
+    several,
     warn,
 )
 from fairopt.errors import InputError, StoppedError
 lazy from fairopt.analyses.prices.price import price_of
 lazy from fairopt.analyses.rounds.refill import Refill
-lazy from fairopt.files.output import write_result, write_table
-lazy from fairopt.files.saved import read_result
+lazy from fairopt.files.decisions import overrides_in, read_decision
+lazy from fairopt.files.outcomes import write_result
+lazy from fairopt.files.output import write_table
 lazy from fairopt.solving.solve import SolveOptions
 
 
 def solve(
     instance: Instance,
-    more_ids: Annotated[list[str] | None, typer.Argument(hidden=True, metavar="ID")] = None,
+    more_ids: More = None,
     alpha: Alpha = None,
     select: Select = None,
     out: Out = None,
@@ -45,11 +50,10 @@ def solve(
         bool, typer.Option("--greedy", help="Rank only, and say which rules that breaks.")
     ] = False,
     keep: Annotated[
-        Path | None, typer.Option(help="A saved result whose offers all stand.")
+        Path | None, typer.Option(help="A saved list or draw, whose holders keep their places.")
     ] = None,
-    withdraw: Annotated[
-        list[str] | None, typer.Option(metavar="ID...", help="With --keep: who gives up a place.")
-    ] = None,
+    withdraw: Withdraw = None,
+    moves: Moves = True,
     as_json: Json = False,
 ) -> None:
     """Select the best list that meets the rules, and price parity.
@@ -59,21 +63,17 @@ def solve(
       fairopt solve talk.yaml --json > result.json
       fairopt solve talk.yaml --keep result.json --withdraw M1 P1
     """
-    if more_ids and not withdraw:
-        raise InputError(f"unexpected argument {more_ids[0]!r}; solve takes one instance")
-    if withdraw and not keep or keep and greedy:
-        raise InputError("--withdraw needs --keep RESULT, and neither goes with --greedy")
-    saved = read_result(keep) if keep else {}
-    kept = [key for key in ("alpha", "select") if key in (saved.get("overrides") or ())]
-    changes = {key: saved["settings"].get(key) for key in kept}
-    changes |= {
+    withdrawn = several(withdraw, more_ids)
+    if (withdrawn or not moves) and not keep or keep and greedy:
+        raise InputError("--withdraw and --no-moves need --keep RESULT, which excludes --greedy")
+    saved = read_decision(keep) if keep else {}
+    changes = overrides_in(saved) | {
         key: value for key, value in (("alpha", alpha), ("select", select)) if value is not None
     }
     problem = load(instance, {TABLES: out, PLOTS: plot}, [keep], **changes)
     options: SolveOptions = {"time_limit": time_limit, "gap": gap}
-    withdrawn = [*(withdraw or ()), *(more_ids or ())]
     if keep:
-        result = fairopt.refill(problem, saved, withdrawn, **options)
+        result = fairopt.refill(problem, keep, withdrawn, moves=moves, **options)
     else:
         result = fairopt.greedy(problem) if greedy else fairopt.solve(problem, **options)
     more: dict[str, Any] = {"overrides": list(changes)}
@@ -88,7 +88,7 @@ def solve(
     if out:
         write_result(result, out)
     draw(result, plot)
-    first = {"refill": Refill(result, result.earlier.facts()[-1])} if result.earlier else {}
+    first = {"refill": Refill.of(result)} if result.earlier else {}
     present(as_json, result, first=first, more=more, status=status)
 
 

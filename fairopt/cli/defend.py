@@ -13,9 +13,11 @@ from fairopt.cli.shared import (
     STOPPED,
     TABLES,
     Alpha,
+    Earlier,
     Instance,
     Json,
     Keep,
+    More,
     Out,
     Plot,
     Samples,
@@ -27,19 +29,22 @@ from fairopt.cli.shared import (
     errors,
     load,
     present,
+    several,
     warn,
     wrote,
 )
 from fairopt.errors import InputError
-lazy from fairopt.files.output import write_table
+lazy from fairopt.files.outcomes import write_letters
 
 
 def explain(
     instance: Instance,
     id: Annotated[str | None, typer.Argument(metavar="ID", help="The candidate.")] = None,
+    more: More = None,
     everyone: Annotated[bool, typer.Option("--all", help="Give a reason for everyone.")] = False,
     out: Out = None,
     keep: Keep = None,
+    earlier: Earlier = None,
     alpha: Alpha = None,
     select: Select = None,
     as_json: Json = False,
@@ -50,15 +55,17 @@ def explain(
       fairopt explain talk.yaml M7
       fairopt explain talk.yaml --all --out reasons.xlsx
     """
+    if everyone and earlier and id:  # it is the second of those instances
+        more, id = [id, *(more or ())], None
     if (id is None) != everyone or out and not everyone:
         raise InputError("give one ID, or --all; --out goes with --all")
     problem = load(instance, {TABLES: out}, [keep], alpha=alpha, select=select)
+    instances = [load(Path(path), {TABLES: out}) for path in several(earlier, more)]
     if not everyone:
-        return present(as_json, fairopt.explain(problem, id, keep))
-    found = fairopt.reasons(problem, keep)
+        return present(as_json, fairopt.explain(problem, id, keep, earlier=instances))
+    found = fairopt.reasons(problem, keep, earlier=instances)
     if out:
-        table = found.table.assign(waitlist=found.result.table.waitlist)
-        write_table(table.reset_index(allow_duplicates=True), out)
+        write_letters(found.result, found.table, out)
     return present(as_json, found)
 
 
@@ -101,6 +108,8 @@ def audit(
 def verify(
     instance: Instance,
     result: Annotated[Path, typer.Argument(metavar="RESULT", help="The JSON of solve or lottery.")],
+    more: More = None,
+    earlier: Earlier = None,
     time_limit: SecondsInAll = None,
     as_json: Json = False,
 ) -> None:
@@ -108,8 +117,12 @@ def verify(
 
     Example:
       fairopt verify talk.yaml result.json
+      fairopt verify june.yaml round2.json --earlier may.yaml
     """
-    verification = fairopt.verify(load(instance), result, time_limit=time_limit, overrides=True)
+    instances = [load(Path(path)) for path in several(earlier, more)]
+    verification = fairopt.verify(
+        load(instance), result, earlier=instances, time_limit=time_limit, overrides=True
+    )
     present(as_json, verification)
     if not verification:
         raise typer.Exit(FAILED if verification.status == "wrong" else STOPPED)

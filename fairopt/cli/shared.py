@@ -30,6 +30,15 @@ Select = Annotated[str | None, typer.Option(help="In place of the instance's: 25
 Out = Annotated[Path | None, typer.Option(help="Write a table to this .csv, .tsv or .xlsx file.")]
 Plot = Annotated[Path | None, typer.Option(help="Draw it in this .png, .svg or .pdf file.")]
 Keep = Annotated[Path | None, typer.Option(help="A saved result: the round to speak of.")]
+Withdraw = Annotated[
+    list[str] | None, typer.Option(metavar="ID...", help="With --keep: who gives up a place.")
+]
+Moves = Annotated[bool, typer.Option(help="With --keep: whether holders may get a better offer.")]
+Earlier = Annotated[
+    list[str] | None,
+    typer.Option(metavar="INSTANCE...", help="The instances that earlier rounds had, if others."),
+]
+More = Annotated[list[str] | None, typer.Argument(hidden=True, metavar="MORE")]
 Seconds = Annotated[float | None, typer.Option(min=0, help="The most seconds for one solve.")]
 SecondsInAll = Annotated[float | None, typer.Option(min=0, help="The most seconds in all.")]
 StandardError = Annotated[
@@ -65,6 +74,8 @@ def _explaining_errors(function: Callable[..., None], options: dict[str, Any]) -
     except InfeasibleError as error:
         message, code = str(error), INFEASIBLE
         facts = {"status": "infeasible"} | vars(error)
+        if options.get("keep") and {"include", "exclude"} & set(error.conflict):
+            message += "\nHere include has those who keep a place, and exclude those who withdrew."
     except (StoppedError, KeyboardInterrupt) as error:
         message, code = str(error) or "Stopped.", STOPPED
         facts = {"status": "stopped", "selected": None, "message": message}
@@ -105,6 +116,13 @@ def load(
         if output:
             check_output(output, suffixes, [*problem.table.files, *filter(None, also)])
     return problem
+
+
+def several(given: list[str] | None, more: list[str] | None) -> list[str]:
+    """The values of an option that takes many. Those after its first arrive as arguments."""
+    if more and not given:
+        raise InputError(f"unexpected argument {more[0]!r}")
+    return [*(given or ()), *(more or ())]
 
 
 def errors(problem: Any, se: str | None, samples: Path | None) -> dict[str, Any]:

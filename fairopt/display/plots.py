@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from functools import singledispatch
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -14,7 +14,9 @@ lazy import matplotlib.pyplot as plt
 
 from fairopt.analyses.audits.audit import Audit
 from fairopt.analyses.audits.stability import Stability
+from fairopt.analyses.lotteries.draw import Draw
 from fairopt.analyses.lotteries.lottery import Lottery
+from fairopt.analyses.lotteries.urn import Urn
 from fairopt.analyses.prices.frontier import Frontier
 from fairopt.analyses.prices.path import AlphaPath
 from fairopt.analyses.prices.policies import SideBySide
@@ -24,8 +26,9 @@ from fairopt.analyses.theory.two_groups import TwoGroups
 from fairopt.errors import InputError
 from fairopt.files.disk import replacing
 from fairopt.inputs.labels import Labels
+from fairopt.maths.numbers import Mask
 from fairopt.problem.problem import Problem
-from fairopt.problem.result import Result, greedy
+from fairopt.problem.result import Result
 from fairopt.summary import spaced, visible
 
 # Okabe and Ito's colours, which stay apart under colour blindness.
@@ -106,18 +109,41 @@ def _legend(ax: Any, handles: Sequence[Any], columns: int = 4) -> None:
     )
 
 
+class Marks(NamedTuple):
+    """The plot of a list, with marks for some of its people alone."""
+
+    result: Result
+    people: Mask
+
+
+class Chances(NamedTuple):
+    """The plot of a lottery. Unless all have an equal claim, it marks some `people` alone."""
+
+    result: Result
+    urn: Urn
+    people: Mask | None = None
+
+
 @_draw.register
 def _selection(result: Result, ax: Any) -> None:
+    if isinstance(result, Draw) and result.problem.equal_claims:
+        return _chances(Chances(result, result.urn), ax)
+    return _marks(Marks(result, np.ones(len(result.mask), bool)), ax)
+
+
+@_draw.register
+def _marks(marks: Marks, ax: Any) -> None:
+    """Each person stands at the offer that they got, or else at their best."""
+    result, marked = marks
     objective, groups = result.problem.objective, result.problem.main_groups
     shown = _largest(result.problem, groups, "Who is selected", ax)
     if objective.additive:
-        value = objective.values(
-            result.problem.favourites, objective.log_unit * (abs(objective.log_unit) > 500)
-        )
+        of_choice = objective.values(log_unit=objective.log_unit * (abs(objective.log_unit) > 500))
         ax.set_xlabel(f"Welfare differential at alpha {result.problem.alpha:g}")
     else:
-        value = 100 * pd.Series(objective.key[result.problem.favourites]).rank(pct=True).to_numpy()
+        of_choice = 100 * pd.Series(objective.key).rank(pct=True).to_numpy()
         ax.set_xlabel("Percentile of merit under leximin")
+    value = of_choice[result.shown]
     styles: dict[bool, Any] = {
         True: {"color": BLUE, "marker": "o", "label": "selected"},
         False: {"color": RED, "marker": "x", "label": "not selected"},
@@ -129,23 +155,26 @@ def _selection(result: Result, ax: Any) -> None:
         members = np.flatnonzero(groups.codes == group)
         labels.append(f"{name}\n{result.mask[members].sum():,} of {len(members):,}")
         for selected, style in styles.items():
-            values = np.sort(value[members[result.mask[members] == selected]])
+            values = np.sort(value[members[(result.mask[members] == selected) & marked[members]]])
             dots = int(np.ceil(len(values) * min(1, MOST_DOTS / len(members))))
             values = values[np.linspace(0, len(values) - 1, dots).astype(int)]
             height = row + many * 0.6 * (np.arange(dots) * 0.618 % 1 - 0.5)
             ax.plot(values, height, linestyle="", markersize=3 if many else 7, alpha=0.75, **style)
     _rows(ax, labels if len(labels) <= 8 else [label.replace("\n", ", ") for label in labels])
     handles = [Line2D([], [], linestyle="", **style) for style in styles.values()]
-    if (ranked := greedy(result.problem).mask).any():
+    problem = result.problem
+    ranked = problem.ranking.best(problem.favourites[problem.competing], len(result.people))
+    if len(ranked := ranked[marked[problem.choices.person[ranked]]]):
         handles.append(
             ax.axvline(
-                value[ranked].min(),
+                of_choice[ranked].min(),
                 color="black",
                 linestyle="--",
                 linewidth=1,
                 label="cut-off on merit alone",
             )
         )
+    value = value[marked]
     sizes = abs(value[value != 0])
     if len(sizes) and sizes.max() > 30 * np.median(sizes):
         if value.min() > 0:
@@ -295,11 +324,18 @@ def _in_order(problem: Problem, order: np.ndarray, shares: np.ndarray, title: st
 
 @_draw.register
 def _lottery(lottery: Lottery, ax: Any) -> None:
-    problem, chances = lottery.problem, lottery.person_chances
+    _chances(Chances(lottery.best, lottery.urn), ax)
+
+
+@_draw.register
+def _chances(subject: Chances, ax: Any) -> None:
+    result, urn, marked = subject
+    problem, chances = result.problem, urn.person_chances
     if not problem.equal_claims:
-        return _against_merit(lottery.best, chances, "Chance of a place", ax)
+        shares = chances if marked is None else np.where(marked, chances, np.nan)
+        return _against_merit(result, shares, "Chance of a place", ax)
     order = problem.competing[
-        np.lexsort((lottery.urn.roll.place[problem.competing], chances[problem.competing]))
+        np.lexsort((urn.roll.place[problem.competing], chances[problem.competing]))
     ]
     _in_order(problem, order, chances, "Chance of a place", ax)
     ax.set(

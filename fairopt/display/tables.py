@@ -48,6 +48,8 @@ def _label(words: Words, label: Any) -> str:
 
 def _format(name: Any, values: np.ndarray) -> Callable[[Any], str]:
     """Percentages for rates; otherwise enough decimals to give the largest value four digits."""
+    if name == "change_in_benefit":
+        return lambda value: f"{value:{'+' if value else ''}z.1%}".replace("-", "−")
     if name in SHARES:
         return "{:.1%}".format
     values = values[np.isfinite(values)]
@@ -66,3 +68,8 @@ def share(value: float) -> str:
     if math.isnan(value):
         return "undefined"
     return "under 0.01%" if 0 < value < 1e-4 else f"{value:.2%}" if value < 0.1 else f"{value:.1%}"
+
+
+def amount(value: float) -> str:
+    """A total in a sentence."""
+    return f"{value:,.2f}".removesuffix(".00")

@@ -2,13 +2,18 @@
 
 import math
 from collections.abc import Iterator
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
 
 from fairopt.analyses.prices.price import Change
-from fairopt.display.tables import share
+from fairopt.analyses.rounds.refill import Refill
+from fairopt.display.disclosure import Disclosure
+from fairopt.inputs.ids import ID_TWINS
 from fairopt.problem.problem import Problem
+from fairopt.problem.quota_table import by_label
+from fairopt.problem.record import Record
 from fairopt.problem.result import Result
 from fairopt.rules.bounds import LimitRule
 from fairopt.rules.parity import ParityRule
@@ -17,11 +22,6 @@ from fairopt.summary import count, listing
 from fairopt.tuning import GAP
 
 MOST_NAMED = 8
-
-
-def cost(change: Change) -> str:
-    lost = change.share_of_gain
-    return change.cost if math.isnan(lost) else f"{share(lost)} of the gain"
 
 
 def _few(phrases: list[str]) -> str:
@@ -60,30 +60,59 @@ def left_out(result: Result) -> Iterator[str]:
             yield f"By {words.column(groups.names.names)}, nobody is selected from {_few(named)}."
 
 
-def rules(result: Result, without: list[Result]) -> pd.DataFrame:
-    """A row a rule, given the optimum without each. It binds if that would be better."""
+def rules(result: Result, without: list[Result], disclosure: Disclosure) -> pd.DataFrame:
+    """A row a rule, given the optimum without each. A limit at its bound binds in any case."""
     problem, rows = result.problem, []
     for rule, free in zip(problem.side_rules, without):
         change = Change(free, result)
         within_gap = result.gap and change.share_of_gain <= GAP
-        binds = problem.objective.compare(free.selection, result.selection) > 0 and not within_gap
-        rows.append(
-            (stated(rule), _reached(rule, result), binds, cost(change) if binds else "nothing")
-        )
+        costs = problem.objective.compare(free.selection, result.selection) > 0 and not within_gap
+        at_a_bound = isinstance(rule, LimitRule) and rule.check(result.pick).slack == 0
+        reached = "–" if disclosure.hides(rule) else _reached(rule, result)
+        price = disclosure.cost(change) if costs else "nothing"
+        rows.append((stated(rule, problem), reached, costs or at_a_bound, price))
     return pd.DataFrame(rows, columns=["rule", "reached", "binds", "cost"])
 
 
+def rounds(result: Result) -> pd.DataFrame:
+    """A row a round, with numbers of people alone."""
+    records = [*(round.record for round in result.earlier), result.record]
+    rows = [{"how": _how(records[0]), "new offers": len(records[0]["selected"])}]
+    for before, after in pairwise(records):
+        facts = Refill(before, after).facts()
+        changed = facts["changed"] + ["the data in use"] * (not facts["same_inputs"])
+        rows.append(
+            {
+                "how": _how(after),
+                "what changed": listing(changed) or "nothing",
+                "withdrew": len(before["withdrawn"]),
+                "applied late": None if facts["joined"] is None else len(facts["joined"]),
+                "new offers": len(facts["new_offers"]),
+                "moved up": len(facts["moved_up"]) if "offers" in after else None,
+            }
+        )
+    table = pd.DataFrame(rows, pd.RangeIndex(1, len(rows) + 1, name="round"), list(rows[-1]))
+    return table.assign(selected=[len(r["selected"]) for r in records]).dropna(axis=1, how="all")
+
+
+def _how(record: Record) -> str:
+    return "drawn" if "lottery" in record else "solved"
+
+
 def eligibility(problem: Problem) -> str:
-    hurdles, words = problem.roster.eligibility.hurdles, problem.table.words
+    hurdles, words = problem.roster.eligibility.parts, problem.table.words
     texts = list(dict.fromkeys(hurdle.text(words) for hurdle in hurdles))
     if any(hurdle.name for hurdle in hurdles):
         return f"To be eligible, a candidate must meet each requirement: {'; '.join(texts)}."
     return f"To be eligible, it is required that {listing(texts)}."
 
 
-def stated(rule: Rule) -> str:
-    """Its words, after the name that the user gave it, if any."""
-    sentence = f"{rule.name}: {rule.words}." if rule.has_own_name else f"{rule.words}."
+def stated(rule: Rule, problem: Problem) -> str:
+    """Its words, after the name that the user gave it, if any. A table has any bounds by label."""
+    words = rule.words
+    if isinstance(rule, LimitRule) and rule in by_label(problem):
+        words = f"{rule.limit.topic(rule.called)} has the bounds in the table of quotas"
+    sentence = f"{rule.name}: {words}." if rule.has_own_name else f"{words}."
     return sentence[0].upper() + sentence[1:]
 
 
@@ -98,9 +127,10 @@ def _reached(rule: Rule, result: Result) -> str:
     return f"{value:,.0f}" if value % 1 == 0 or abs(value) > 1e4 else f"{value:,.2f}"
 
 
-def notes(result: Result) -> Iterator[str]:
+def notes(result: Result, disclosure: Disclosure) -> Iterator[str]:
     """The result's notes, with each rule called what it is about."""
-    yield from (*result.problem.table.notes, *result.problem.roster.notes)
+    yield from result.problem.table.notes
+    yield from (n for n in result.problem.roster.notes if disclosure.names or ID_TWINS not in n)
     for rule in result.problem.rules:
-        for note in rule.notes():
+        for note in () if disclosure.hides(rule) else rule.notes():
             yield rule.topic[0].upper() + rule.topic[1:] + note.removeprefix(rule.name)

@@ -42,12 +42,7 @@ class Format3(Format2):
     salt: str
 
 
-def has_lottery(saved: Any) -> bool:
-    return isinstance(saved, dict) and ("lists" in saved or "lottery" in saved)
-
-
-def as_lottery(saved: Any, name: str) -> dict[str, Any]:
-    lottery = saved.get("lottery", saved) if isinstance(saved, dict) else saved
+def check_lottery(lottery: Any, name: str) -> None:
     keys = lottery if isinstance(lottery, dict) else {}
     if "commitment" in keys:
         raise InputError(f"{name} is a public file; give the JSON of fairopt lottery --json")
@@ -58,4 +53,3 @@ def as_lottery(saved: Any, name: str) -> dict[str, Any]:
         raise InputError(
             f"{name} is not from fairopt lottery --json: it has no valid {place}"
         ) from None
-    return lottery

@@ -14,6 +14,7 @@ from fairopt.inputs.table import Table
 from fairopt.maths.numbers import Ints, Mask
 
 ROUNDED = "an id that has lost digits by being stored as a number: {}; store ids as text"
+ID_TWINS = "These ids differ only in case, and are different people"
 EMAIL = r"[^@\s]+@[^@\s]+"
 
 
@@ -83,6 +84,4 @@ def owners(ids: pd.Index) -> Owners:
     if len(people) == distinct:
         return Owners(of_row, [])
     twins = sorted(people[people.str.lower().duplicated(keep=False)])
-    return Owners(
-        of_row, [f"These ids differ only in case, and are different people: {some(twins)}."]
-    )
+    return Owners(of_row, [f"{ID_TWINS}: {some(twins)}."])

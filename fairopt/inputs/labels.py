@@ -68,7 +68,7 @@ class Labels:
         parts = text.split(" / ") if len(levels) > 1 else [text]
         if len(parts) != len(levels):
             return np.array([label.lower() == text.lower() for label in self.text])
-        return np.logical_and.reduce(list(map(_same, levels, meanings(parts), strict=False)))
+        return np.logical_and.reduce(list(map(_same, levels, meanings(parts))))
 
     @cached_property
     def lists_answers(self) -> bool:

@@ -50,7 +50,8 @@ class Words:
             return f'"{self.of(match["label"], match["label"])}"'
 
         parts = (
-            r"""column\(["'](?P<header>[^"']+)["']\)|"(?P<label>[^"]*)"|\b(?P<name>[^\W\d]\w*)"""
+            r"""column\(["'](?P<header>[^"']+)["']\)|(?P<mark>["'])(?P<label>.*?)(?P=mark)|"""
+            + r"""\b(?P<name>[^\W\d]\w*)"""
         )
         return re.sub(parts, renamed, text)
 

@@ -42,7 +42,7 @@ class Computed:
     def __init__(
         self, table: Table, offers: Mapping[Any, Any], columns: Mapping[str, str], faults: Faults
     ) -> None:
-        self.table, self.faults = table, faults
+        self.table, self.formulas, self.faults = table, columns, faults
         self.names: list[str] = []
         self.computations: list[Computation] = []
         if offers:

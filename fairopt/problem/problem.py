@@ -303,14 +303,17 @@ class Problem:
     def main_groups(self) -> Labels:
         return [*self.groupings, Labels.alike(len(self))][0]
 
-    def confusion(self, groups: Labels, people: Ints) -> Confusion:
+    def confusion(self, groups: Labels, people: Ints, among: Mask | None = None) -> Confusion:
         """Each group's TP, FP, FN and TN in floats. Without `qualified`, everyone is."""
-        codes, qualified = groups.codes[people], groups.sizes
+        counted: Any = slice(None) if among is None else among
+        people = people if among is None else people[among[people]]
+        everyone, codes = groups.codes[counted], groups.codes[people]
+        qualified = sizes = np.bincount(everyone, minlength=len(groups))
         both = selected = np.bincount(codes, minlength=len(groups))
         if self.chances:
-            qualified = sums_by(groups.codes, self.chances.values, len(groups))
+            qualified = sums_by(everyone, self.chances.values[counted], len(groups))
             both = sums_by(codes, self.chances.values[people], len(groups))
-        return Confusion.of(groups.sizes, qualified, selected, both)
+        return Confusion.of(sizes, qualified, selected, both)
 
     @property
     def _text_columns(self) -> list[Any]:

@@ -18,11 +18,13 @@ from fairopt.maths.numbers import Floats, Ints, Numbers, renumber
 from fairopt.problem.problem import Problem
 from fairopt.rules.rule import Rule
 
+type Record = dict[str, Any]  # of a decision, as JSON
 FORMAT = 3
-# What a refill keeps of each earlier round.
+OF_THE_PROBLEM = "format", "settings", "seed", "inputs_sha256", "versions"
+# What it takes to find a list or a draw again, and so what a later round keeps of it.
 DECISION = (
-    *("format", "status", "selected", "offers", "settings", "overrides"),
-    *("seed", "requested_gap", "inputs_sha256", "versions"),
+    *("status", "selected", "offers", "overrides", "requested_gap", "draw_seed", "lottery"),
+    *OF_THE_PROBLEM,
 )
 LIBRARIES = ("fairopt", "pyomo", "highspy", "numpy", "pandas")
 

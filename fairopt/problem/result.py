@@ -13,13 +13,15 @@ from fairopt.inputs.labels import Labels
 from fairopt.maths import welfare
 from fairopt.maths.numbers import Floats, Ints, Mask, crossed, straddling, sum_of, sums_by
 from fairopt.problem.problem import Problem
-from fairopt.problem.record import DECISION, record
+from fairopt.problem.quota_table import by_label, quota_table
+from fairopt.problem.record import DECISION, Record, record
 from fairopt.rules.rule import Check
 from fairopt.rules.tally import Pick, cells
 from fairopt.summary import Part, Summary, Titled, cell, count, plain
 
 Status = Literal["optimal", "stopped", "ranked", "given", "drawn"]
 STATUSES = get_args(Status)
+STANDINGS = "offered", "waiting", "not selected", "withdrawn", "ineligible"
 
 
 class Ties(NamedTuple):
@@ -30,16 +32,36 @@ class Ties(NamedTuple):
 
 
 class Round(NamedTuple):
-    """An earlier result, as it is or as it was saved, and the ids that withdrew after it."""
+    """An earlier decision, as it is or as it was saved, and what happened after it.
 
-    result: Result | dict[str, Any]
-    withdrawn: list[str]
+    `joined` is None if nobody knows who applied late. `moves` says whether holders could move up.
+    """
 
-    def facts(self) -> list[dict[str, Any]]:
-        """What it takes to check this round and those before it, the first one first."""
-        saved = self.result if isinstance(self.result, dict) else plain(self.result.decision())
-        own = {key: saved[key] for key in DECISION if key in saved}
-        return [*saved["rounds"], own | {"withdrawn": self.withdrawn}]
+    decision: Result | Record
+    withdrawn: pd.Index
+    joined: pd.Index | None
+    moves: bool
+
+    @classmethod
+    def read(cls, saved: Record) -> Round:
+        joined = None if saved["joined"] is None else pd.Index(saved["joined"], dtype="str")
+        return cls(saved, pd.Index(saved["withdrawn"], dtype="str"), joined, saved["moves"])
+
+    @property
+    def held(self) -> pd.Series:
+        """By id, the offer of each of the selected; None where there are no offers."""
+        if isinstance(decision := self.decision, Result):
+            selected, offers = decision.selected, decision.offers
+            return pd.Series(None, selected, object) if offers is None else offers
+        return pd.Series(
+            decision.get("offers") or dict.fromkeys(decision["selected"]), dtype=object
+        )
+
+    @property
+    def record(self) -> Record:
+        saved = self.decision.record if isinstance(self.decision, Result) else self.decision
+        after = {"withdrawn": self.withdrawn, "joined": self.joined, "moves": self.moves}
+        return {key: saved[key] for key in DECISION if key in saved} | plain(after)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -57,7 +79,7 @@ class Result(Summary):
     requested_gap: float = math.nan
     find_ties: Callable[[], Ties] | None = None  # it may take further solves, so it waits for use
     exact: bool = False  # whether the list is proven to be the one optimum that the lottery picks
-    earlier: Round | None = None
+    earlier: tuple[Round, ...] = ()
 
     @cached_property
     def pick(self) -> Pick:
@@ -152,7 +174,7 @@ class Result(Summary):
 
     @property
     def tied(self) -> Ints:
-        """The people who won or lost a place by lottery, as row positions."""
+        """The people whose outcome a lottery decided, as row positions."""
         return self._ties.people
 
     @property
@@ -186,6 +208,8 @@ class Result(Summary):
         """How they were settled, given what to call the `lottery`."""
         tied, won = len(self.tied), int(self.mask[self.tied].sum())
         outcome = f"{won:,} won a place and {tied - won:,} lost"
+        if self.offers is not None:  # then a tie may be over the size of an offer
+            outcome = f"{won:,} got an offer and {tied - won:,} none"
         if self.surely_by_lot[self.tied].all():
             among = count(tied, "person who was", "people who were")
             return f"A {lottery} decided among {among} tied: {outcome}."
@@ -196,7 +220,7 @@ class Result(Summary):
 
     @property
     def ties(self) -> pd.DataFrame:
-        """A row for each person who won (`selected`) or lost a place by lottery."""
+        """A row for each person whose place or offer a lottery decided."""
         return self.describe(self.tied).assign(ticket=self.problem.lottery(self.shown[self.tied]))
 
     def describe(self, people: Ints) -> pd.DataFrame:
@@ -218,6 +242,17 @@ class Result(Summary):
         return order[~self.mask[order]]
 
     @cached_property
+    def standing(self) -> pd.Series:
+        """For everyone, by id, one of the `STANDINGS`. Only the excluded do not wait."""
+        problem, roster, code = self.problem, self.problem.roster, STANDINGS.index
+        codes = np.full(len(roster.everyone), code("ineligible"), np.int8)
+        codes[roster.people] = np.where(self.mask, code("offered"), code("waiting"))
+        codes[roster.people[problem.pins(False)]] = code("not selected")
+        for gone in (roster.search(round.withdrawn) for round in self.earlier):
+            codes[gone[gone >= 0]] = code("withdrawn")
+        return pd.Series(pd.Categorical.from_codes(codes, STANDINGS), roster.everyone)
+
+    @cached_property
     def table(self) -> pd.DataFrame:
         """A row a person, in the order of the table. The excluded and ineligible have no rank."""
         problem, roster, order = (
@@ -237,10 +272,10 @@ class Result(Summary):
             lottery=problem.mask(self.tied),
             waitlist=numbered(self.waiting(order)),
         )
-        if problem.eligible is None:
-            return table
-        table = table.reindex(roster.everyone).assign(ineligible=roster.ineligible)
-        return table.assign(**{name: table[name].eq(True) for name in ("selected", "lottery")})
+        if problem.eligible is not None:
+            table = table.reindex(roster.everyone).assign(ineligible=roster.ineligible)
+            table = table.assign(**{name: table[name].eq(True) for name in ("selected", "lottery")})
+        return table.assign(status=self.standing)
 
     @cached_property
     def by_group(self) -> pd.DataFrame:
@@ -307,7 +342,25 @@ class Result(Summary):
             yield Titled(f"By {groups.title}", self._without_merit(self.tabulate(groups)))
         if self.offers is not None:
             yield Titled("By offer", self._without_merit(self.by_offer))
-        yield Titled("Rules", self.checks)
+        yield from self.on_rules()
+
+    def on_rules(self) -> Iterator[Part]:
+        """A limit with a bound for each label is set out in a table of its own."""
+        checks, tabled = self.checks, [rule.name for rule in by_label(self.problem)]
+        checks.loc[tabled, "requires"] = "the bounds under Quotas and limits"
+        yield Titled("Rules", checks)
+        if self.has_quotas:
+            yield Titled("Quotas and limits", self.quotas, shown=400)
+
+    @property
+    def has_quotas(self) -> bool:
+        """Whether some limit has several parts, which its one row in `checks` cannot show."""
+        return bool(by_label(self.problem)) or self.quotas.index.droplevel("label").has_duplicates
+
+    @property
+    def quotas(self) -> pd.DataFrame:
+        """A row for each bound of a limit, with what is `reached`."""
+        return quota_table(self.problem, self.pick, "reached")
 
     def listed(self) -> Iterator[Part]:
         """The tables of people."""
@@ -330,16 +383,21 @@ class Result(Summary):
     def _list(self) -> dict[str, Any]:
         return self.fields("status", "selected", *["offers"] * (self.offers is not None))
 
-    def decision(self) -> dict[str, Any]:
+    @cached_property
+    def record(self) -> Record:
         """The list, with all that it takes to find it again."""
-        rounds = {"rounds": self.earlier.facts() if self.earlier else []}
-        return self._list() | self.fields("requested_gap") | record(self.problem) | rounds
+        return plain(self._list() | self.fields("requested_gap") | record(self.problem))
+
+    def history(self) -> dict[str, Any]:
+        """The earlier rounds, and who had applied by this one, so that the next can tell."""
+        rounds = [round.record for round in self.earlier]
+        return {"rounds": rounds, "applicants": self.problem.roster.everyone}
 
     def facts(self) -> dict[str, Any]:
         details = self.fields("harmed", "by_group", "checks", "broken", "notes")
         if self.problem.eligible is not None:
             details["ineligible"] = self.problem.roster.ineligible
-        return self.brief() | details | self.tie_facts() | self.decision()
+        return self.brief() | details | self.tie_facts() | self.record | self.history()
 
     def tie_facts(self) -> dict[str, Any]:
         tied, won = self.problem.ids[self.tied], self.mask[self.tied]

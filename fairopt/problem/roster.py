@@ -1,6 +1,7 @@
 """Who is who in a table: its computed columns, its people, their offers, and who is eligible."""
 
 from functools import cached_property
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -48,7 +49,7 @@ class Roster:
         if settings.offers and settings.offer is not None:
             faults.append(Fault("give offer or offers, not both", ("offers",)))
         computed = Computed(self.given, settings.offers, settings.columns, faults)
-        self.eligibility = Eligibility(computed.table, settings.eligible, computed.names, faults)
+        self.eligibility = Eligibility(computed.table, settings.eligible, computed, faults)
         computed.require_numbers(fit := self.eligibility.fit)
         self.table, self.computed = computed.table, computed.names
         self.notes = list(self.eligibility.notes)
@@ -138,7 +139,7 @@ class Roster:
         return pd.MultiIndex(levels, codes, names=[self.ids.name, self.offers.title])
 
     @cached_property
-    def _nearest_to_eligible(self) -> Ints:
+    def nearest_to_eligible(self) -> Ints:
         """For each person who is not eligible, the row that fails the fewest requirements."""
         rows = np.flatnonzero(~marking(self.people, len(self.everyone))[self.owner])
         misses, kind = self.eligibility.misses(rows)
@@ -149,16 +150,16 @@ class Roster:
     @cached_property
     def ineligible(self) -> pd.Series:
         """For each person who is, by id: the requirements that they fail."""
-        rows = self._nearest_to_eligible
+        rows = self.nearest_to_eligible
         return self.eligibility.failed(rows).set_axis(self.everyone[self.owner[rows]])
 
     def why_ineligible(self, words: Words) -> pd.Series:
         """A sentence for each of them. It goes through a person's rows if they fail differently."""
-        closest, eligibility = self._nearest_to_eligible, self.eligibility
+        closest, eligibility = self.nearest_to_eligible, self.eligibility
         people = self.owner[closest]
         clauses = eligibility.told(closest, words).set_axis(people)
         differ = np.zeros(len(people), bool)
-        for hurdle in eligibility.hurdles:
+        for hurdle in eligibility.parts:
             differ |= ~hurdle.met[closest] & (np.bincount(self.owner, hurdle.met)[people] > 0)
         if len(rows := np.flatnonzero(np.isin(self.owner, people[differ]))):
             parts = self._which(rows, words) + ", " + eligibility.told(rows, words).to_numpy()
@@ -180,15 +181,18 @@ class Roster:
         rows = np.lexsort((within, self.source_row * (self.table.copies > 1), place))
         return self.source.take(self.source_row[rows[:: self.table.copies]]), rows
 
-    def find_anyone(self, ids: Any) -> Ints:
-        """The positions of `ids` among everyone. The number 17 and the text "17" are one id."""
+    def search(self, ids: Any) -> Ints:
+        """The positions of `ids` among everyone, or −1. The number 17 is the id "17" too."""
         ids = as_index(ids)
         if ids.dtype == self.everyone.dtype or ids.empty:
             found = self.everyone.get_indexer(ids)
         else:
             found = self._text.get_indexer(ids.astype(str).str.strip())
-        if (found < 0).any():
-            found = np.where(found < 0, self._find_addresses(ids), found)
+        return np.where(found < 0, self._find_addresses(ids), found) if (found < 0).any() else found
+
+    def find_anyone(self, ids: Any) -> Ints:
+        """As `search`, for ids that must be known."""
+        found = self.search(ids := as_index(ids))
         if len(unknown := ids[found < 0]):
             causes = [
                 f"no candidate has the id {i!r}{nearest(i, self.everyone[:20_000])}"
@@ -231,26 +235,27 @@ class Roster:
         return found
 
     def locate_offers(self, offers: Any) -> Ints:
-        """The choices that a mapping from id to offer names. An offer of None means any."""
+        """The choices that a mapping from id to an offer, or to several, names. None means any."""
         if self.offers is None:
             raise InputError("ids with offers need the key offers or offer")
-        ids, wanted = (
-            list(offers.keys()),
-            pd.Series([offer for _, offer in offers.items()], dtype=object),
-        )
-        code = np.full(len(self.ids), -2)
-        code[people := self.locate(ids)] = -1
-        known = (
-            self.offers.text
-        )  # the same offer may be 1.5 in one type of file, and 1,5 in another
+        each = [offer if isinstance(offer, tuple) else (offer,) for _, offer in offers.items()]
+        people = self.locate(list(offers.keys())).repeat(list(map(len, each)))
+        wanted, known = pd.Series(list(chain(*each)), dtype=object), self.offers.text
+        # The same offer may be 1.5 in one type of file, and 1,5 in another.
         here = dict(zip(respelled(known), known)) | dict(zip(known, known))
+        code, person = np.full(len(wanted), -1), self.choices.person
         for offer in wanted.dropna().unique():
             name = here.get(str(offer)) or here.get(respelled([str(offer)])[0], offer)
-            code[people[wanted == offer]] = named(self.offers, [name]).argmax()
-        code = code[self.choices.person]
-        choices = np.flatnonzero((code == -1) | (code == self.offers.codes))
-        if len(lacking := np.setdiff1d(people, self.choices.person[choices])):
-            raise InputError(f"no eligible row has that offer for {some(self.ids[lacking])}")
+            code[wanted == offer] = named(self.offers, [name]).argmax()
+        pairs = (people * len(known) + code)[code >= 0]
+        any_offer = marking(people[code < 0], len(self.ids))[person]
+        choices = np.flatnonzero(
+            any_offer | np.isin(person * len(known) + self.offers.codes, pairs)
+        )
+        if len(lacking := people[~marking(person[choices], len(self.ids))[people]]):
+            raise InputError(
+                f"no eligible row has that offer for {some(self.ids[lacking].unique())}"
+            )
         return choices
 
     @cached_property

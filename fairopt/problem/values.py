@@ -141,9 +141,17 @@ def _undeclared(value: Any) -> tuple[Any, ...] | None:
 def _include(value: Any, as_ids: Any) -> Any:
     if not isinstance(value, Mapping):
         return as_ids(value)
-    if not all(isinstance(offer, str | int | float | None) for _, offer in value.items()):
-        raise ValueError("expected ids, or each id with one offer")
-    return Frozen(value.items())
+    return Frozen((i, _offers_named(offers)) for i, offers in value.items())
+
+
+def _offers_named(value: Any) -> Any:
+    """One offer, several of which any will do, or None for any at all."""
+    if isinstance(value, str | int | float | None):
+        return value
+    offers = tuple(value) if isinstance(value, list | tuple) else ()
+    if offers and all(isinstance(offer, str | int | float) for offer in offers):
+        return offers
+    raise ValueError("expected ids, or each id with an offer or a list of offers")
 
 
 Benefit = Annotated[Any, PlainValidator(_benefit), json_types("string", "number")]

@@ -65,7 +65,11 @@ class LimitRule(Rule):
 
     @property
     def topic(self) -> str:
-        return super().topic if self.has_own_name else self.limit.topic(self.called)
+        if not self.has_own_name:
+            return self.limit.topic(self.called)
+        if self.limit.sum is None:
+            return super().topic
+        return f"{super().topic} on the total {self.called.column(self.limit.sum)}"
 
     def state(self) -> list[Rows]:
         where: Any = {"labels": self.labels, "shared": self.shared}

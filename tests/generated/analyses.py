@@ -4,8 +4,6 @@ import json
 from contextlib import suppress
 from unittest.mock import patch
 
-import numpy as np
-
 import fairopt
 from fairopt import InfeasibleError, InputError, StoppedError
 from fairopt.formulation.export import export
@@ -14,6 +12,18 @@ from generated.case import SECONDS
 from generated.reference import Reference
 
 REFUSALS = "no parity rule", "leximin has no single objective", "is not linear"
+# By whether someone has a place, and whether they would have one in other lists.
+OTHERWISE = {
+    (True, frozenset([False])): "you would not have been.",
+    (True, frozenset([True])): "you would have had another.",
+    (True, frozenset([True, False])): "you would have had another offer or none.",
+    (False, frozenset([True])): "you would have been.",
+}
+BY_RANKING = {
+    (True, False): "would not have given you a place",
+    (True, True): "would have given you another offer",
+    (False, True): "would have given you a place",
+}
 TIMED = {
     "solve": fairopt.solve,
     "compare": fairopt.compare,
@@ -84,7 +94,7 @@ def reasons_are_true_and_agree(case):
         reference.ids
     )
     if reference.enumerable and result.exact and result.ties_complete:
-        _reasons_hold(case, table)
+        reasons_hold(case.instance, case.problem, table)
     # One person of each kind, and those nearest to the cut-off, who are the likeliest to be tied.
     ranks = result.table["rank"].dropna()
     marginal = (ranks - len(result.selected) - 0.5).abs().nsmallest(3).index
@@ -98,21 +108,29 @@ def reasons_are_true_and_agree(case):
         case.note(f"reason {why.decided_by}")
 
 
-def _reasons_hold(case, table):
-    reference, instance = case.reference, case.instance
-    droppable = {r.name: r.key for r in case.problem.side_rules if r.key != ("exclude",)}
-
-    def changed_without(*paths):
-        other = Reference(instance.without(*paths))
-        return set(reference.rows.id[reference.winner]) ^ set(other.rows.id[other.winner])
-
-    changed = {name: changed_without(path) for name, path in droppable.items()}
-    against_ranking = changed_without(*droppable.values())
-    for id in np.setdiff1d(reference.ids, instance.keys.get("exclude", [])):
-        row, rules = table.loc[id], {name for name in changed if id in changed[name]}
+def reasons_hold(instance, problem, table):
+    """Each row's cause, and what its sentence says would have been, against enumeration."""
+    reference = Reference(instance)
+    mine = reference.outcomes(reference.winner)
+    droppable = {r.name: r.key for r in problem.side_rules if r.key != ("exclude",)}
+    without = {
+        name: reference.outcomes(Reference(instance.without(path)).winner)
+        for name, path in droppable.items()
+    }
+    free = Reference(instance.without(*droppable.values())).winner
+    rankings = [reference.outcomes(x) for x in (reference.ranking(len(mine)), free)]
+    for id in table.index.intersection(reference.ids).difference(instance.keys.get("exclude", [])):
+        row = table.loc[id]
+        rules = {name: other for name, other in without.items() if other.get(id) != mine.get(id)}
         if id in reference.tied:
-            assert row.decided_by == "lottery", id
+            assert row.decided_by == "lottery" and "equally good" in row.reason, id
+            assert "a lottery decided" not in row.reason or id in reference.decided_by_lot, id
         elif rules:
-            assert (row.decided_by, set(row.rule.split("; "))) == ("rule", rules), id
+            assert (row.decided_by, set(row.rule.split("; "))) == ("rule", set(rules)), id
+            ending = OTHERWISE[id in mine, frozenset(id in other for other in rules.values())]
+            assert row.reason.endswith(ending), id
+        elif others := [other for other in rankings if other.get(id) != mine.get(id)]:
+            given = BY_RANKING[id in mine, id in others[0]]
+            assert row.decided_by == "rule" and f"Going down the ranking {given}" in row.reason, id
         else:
-            assert row.decided_by == ("rule" if id in against_ranking else "merit"), id
+            assert row.decided_by == "merit", id

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from fairopt.errors import OutOfTime
 from fairopt.files.instance import schema
-from generated import analyses, invariance, lists, lotteries, saved
+from generated import analyses, invariance, lists, lotteries, rounds, saved
 from generated.case import Case
 from generated.files import note_keys
 from generated.instances import FAMILIES, draw
@@ -24,7 +24,8 @@ IN_TURN = (
     invariance.rows_without_ids_draw_alike,
     lists.other_gaps_are_true,
     lists.the_model_gives_the_same_list,
-    saved.honest_rounds_verify,
+    saved.an_honest_list_verifies,
+    rounds.rounds_of_a_list_hold,
     saved.honest_results_are_never_accused,
     saved.a_chosen_list_never_verifies,
     saved.damage_gets_a_verdict_or_a_message,
@@ -34,6 +35,7 @@ IN_TURN = (
     lotteries.the_lottery_is_the_best,
     lotteries.an_honest_lottery_verifies,
     lotteries.a_chosen_lottery_never_verifies,
+    rounds.rounds_of_a_draw_hold,
 )
 
 # What a run must reach, besides every key and every part of the solver.
@@ -41,6 +43,7 @@ MUST_SEE = (
     *("greedy", "ties", "remedy", "remedy for a label", "refill", "lottery"),
     *("forged list", "forged lottery", "reason merit", "reason rule", "reason lottery"),
     *("reason ineligible", *analyses.TIMED, *analyses.UNTIMED),
+    *("late applicant", "reasons of a later round", "replacement by lot"),
     *("export", "implied_alpha", "report", "arrays", "best lottery", "lottery at alpha 0"),
 )
 

@@ -8,7 +8,7 @@ import hashlib
 import math
 import re
 from fractions import Fraction
-from functools import cached_property, lru_cache
+from functools import cached_property, cmp_to_key, lru_cache
 from itertools import combinations, permutations
 
 import mpmath
@@ -18,6 +18,7 @@ from oracle import ALIASES, PAIRS, RATES, exact
 from scipy import sparse
 
 MOST_LISTS = 800_000
+MOST_COMPARED = 2000  # optima, each with every other
 GUARD_BITS = 200  # of the smallest worth; gains that agree this far are equal
 LIMB = 48  # bits of a value that one pass over the lists compares
 
@@ -140,7 +141,7 @@ class Reference:
         if self.has_offers:
             holds &= (lists @ np.eye(len(self.ids), dtype=np.int64)[self.person]).max(axis=1) <= 1
         for id in include:
-            offer = (self.rows.award == include[id]) if isinstance(include, dict) else 1
+            offer = self.rows.award.isin(listed(include[id])) if isinstance(include, dict) else 1
             holds &= lists @ np.asarray(self._choices_of(id) * offer) == 1
         for id in self.keys.get("exclude", []):
             holds &= lists @ self._choices_of(id) == 0
@@ -250,9 +251,34 @@ class Reference:
 
     @cached_property
     def tied(self):
-        """The ids of those whom some optima select, and others do not."""
-        times = np.bincount(self.person, self.optima.sum(axis=0))
-        return set(self.ids[(times > 0) & (times < self.optima.shape[0])])
+        """The ids of those who have a row that some optima take, and others do not."""
+        times = self.optima.sum(axis=0)
+        return set(self.rows.id[(times > 0) & (times < self.optima.shape[0])])
+
+    @cached_property
+    def decided_by_lot(self):
+        """The same among the optima that some tickets favour: those with no shorter one inside."""
+        people = self.optima @ sparse.csr_array(np.eye(len(self.ids), dtype=np.int64)[self.person])
+        sizes = people.sum(axis=1)
+        if not np.ptp(sizes) or len(sizes) > MOST_COMPARED:
+            return self.tied
+        inside = ((people @ people.T).toarray() == sizes) & (sizes < sizes[:, None])
+        times = (optima := self.optima[~inside.any(axis=1)]).sum(axis=0)
+        return set(self.rows.id[(times > 0) & (times < optima.shape[0])])
+
+    def outcomes(self, chosen):
+        """For each of the selected, their row."""
+        return dict(zip(self.rows.id[chosen], np.flatnonzero(chosen)))
+
+    def ranking(self, places):
+        """The best row of each of the best people, heeding no rule but `exclude`."""
+        rows = self.rows.index[~self.rows.id.isin(self.keys.get("exclude", []))]
+        order = sorted(rows, key=cmp_to_key(self._comes_later))
+        return np.isin(self.rows.index, self.rows.id[order].drop_duplicates().index[:places])
+
+    def _comes_later(self, one, other):
+        lead = self.values[other] - self.values[one]
+        return lead if abs(lead) > 4 else self.tickets[one] - self.tickets[other]
 
     def best_by_dynamic_programming(self):
         """Under one budget, and at most one for each household; None if there is no list."""

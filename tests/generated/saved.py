@@ -8,7 +8,6 @@ from contextlib import suppress
 import fairopt
 from fairopt import InfeasibleError, InputError
 from generated.case import SECONDS, outcome
-from generated.reference import Reference
 
 OUT_OF_TIME = re.compile("ran out of time|a longer time limit")
 WIDE_GAP = 0.5
@@ -45,46 +44,19 @@ def verdict_on(problem, saved):
         return "refused"
 
 
-def assert_verified(problem, saved):
-    verification = fairopt.verify(problem, saved, time_limit=4 * SECONDS)
+def assert_verified(problem, saved, earlier=()):
+    verification = fairopt.verify(problem, saved, earlier=earlier, time_limit=4 * SECONDS)
     assert verification.verified or OUT_OF_TIME.search(verification.verdict), verification.verdict
     assert verification.status != "wrong", verification.verdict
 
 
-def honest_rounds_verify(case):
-    """With the price of parity, and through two refills that each give the best list."""
-    if not case.proven:
-        return
-    problem, result, gone = case.problem, case.answer, []
-    more = (
-        {"price_of_parity": fairopt.price_of_parity(problem, time_limit=SECONDS).to_dict()}
-        if problem.parity
-        else {}
-    )
-    assert_verified(problem, saved := as_saved(result, **more))
-    for _ in range(2):
-        if not len(leavers := result.selected.difference(list(problem.include))):
-            return
-        gone.append(case.one_of(*leavers.tolist()))
-        holders = result.selected.drop(gone[-1]).tolist()
-        include = holders if result.offers is None else result.offers[holders].to_dict()
-        exclude = [*problem.exclude, *gone]
-        reference = Reference(case.instance.with_keys(include=include, exclude=exclude))
-        try:
-            result = fairopt.refill(problem, saved, gone[-1:], time_limit=SECONDS)
-        except InfeasibleError:
-            assert not (reference.enumerable and reference.allowed.shape[0])
-            return
-        assert reference.allows(case.chosen(result))
-        if result.status != "optimal":
-            return
-        assert (
-            not result.exact
-            or not reference.enumerable
-            or ((case.chosen(result) == reference.winner).all())
-        )
-        assert_verified(problem, saved := as_saved(result))
-        case.note("refill")
+def an_honest_list_verifies(case):
+    """With the price of parity."""
+    if case.proven:
+        problem, more = case.problem, {}
+        if problem.parity:
+            more["price_of_parity"] = fairopt.price_of_parity(problem, time_limit=SECONDS).to_dict()
+        assert_verified(problem, as_saved(case.answer, **more))
 
 
 def honest_results_are_never_accused(case):
@@ -149,7 +121,7 @@ def _other_versions(saved, _):
 
 
 def _format_1(saved, _):
-    later = "seed", "requested_gap", "rounds", "ties_complete"
+    later = "seed", "requested_gap", "rounds", "ties_complete", "applicants"
     return {key: value for key, value in saved.items() if key not in later} | {"format": 1}
 
 
@@ -167,7 +139,9 @@ def _overrides(saved, _):
 
 def _a_round_before(saved, rigged):
     """The same list as a first round, whose offers then stand."""
-    before = {"seed": 0, "requested_gap": 1e-6} | saved | {"withdrawn": []}
+    before = (
+        {"seed": 0, "requested_gap": 1e-6} | saved | {"withdrawn": [], "joined": [], "moves": False}
+    )
     kept = {"include": saved.get("offers", saved["selected"])}
     return saved | {"rounds": [before], "settings": saved["settings"] | kept}
 

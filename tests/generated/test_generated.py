@@ -6,12 +6,18 @@ from generated.analyses import an_analysis_works_or_refuses_by_name, reasons_are
 from generated.examine import examine, examine_all, keys_in_the_schema, never_reached
 from generated.instances import FAMILIES
 from generated.lists import the_list_is_the_best
+from generated.lotteries import the_lottery_is_the_best
+from generated.rounds import rounds_of_a_list_hold
 
-QUICK = 240
+QUICK = 180  # each check twice in each family
 RARE = {
+    187: an_analysis_works_or_refuses_by_name,  # greedy beside the solver
     283: an_analysis_works_or_refuses_by_name,  # the digits of a gain
     355: an_analysis_works_or_refuses_by_name,  # a frontier
     295: an_analysis_works_or_refuses_by_name,  # a price of parity
+    205: the_lottery_is_the_best,
+    202: the_lottery_is_the_best,  # at alpha 0
+    192: rounds_of_a_list_hold,  # a late applicant
     773: the_list_is_the_best,  # giants at several scales
     803: the_list_is_the_best,
     3492: reasons_are_true_and_agree,  # a box that is searched too coarsely
@@ -29,8 +35,15 @@ def test_generated_instances():
 
 def test_more_lists_that_must_be_exact():
     """A margin that is lost shows in only about one of these in fifty."""
-    for seed in range(QUICK + FAMILIES.index("forty"), QUICK + 640, len(FAMILIES)):
+    for seed in range(240 + FAMILIES.index("forty"), 880, len(FAMILIES)):
         assert examine(seed, [the_list_is_the_best]).failures == []
+
+
+def test_rounds_in_which_a_holder_moves_up():
+    """Few instances have both offers and a rule that holds someone below their best."""
+    for seed in 705, 715:
+        seen, failures = examine(seed, [rounds_of_a_list_hold])
+        assert failures == [] and seen["move up"]
 
 
 def test_the_keys_of_rules_are_among_those_to_draw():

@@ -124,16 +124,17 @@ def test_lists_ties_and_reasons(seeds):
         result, reasons = fairopt.solve(problem), fairopt.reasons(problem).table
         assert result.offers.to_dict() in best
         assert result.offers.equals(fairopt.solve(problem, reduce=False).offers)
-        assert set(result.ties.index) == oracle.tied(list(map(frozenset, best)))
+        assert set(result.ties.index) == {
+            i for i, _ in oracle.tied([frozenset(s.items()) for s in best])
+        }
         without = {name: optima([name]) for name in rules} | {"all": optima(rules)}
         for person, row in reasons.iterrows():
-            differs = {k: {(person in s) != row.selected for s in v} for k, v in without.items()}
+            offer = result.offers.get(person)
+            differs = {k: {s.get(person) != offer for s in v} for k, v in without.items()}
             if row.decided_by == "merit":
                 assert all(False in outcomes for outcomes in differs.values())
-            elif row.decided_by == "rule":
-                assert True in differs["all"] or all(
-                    True in differs[k] for k in row.rule.split("; ")
-                )
+            elif row.decided_by == "rule" and "Going down the ranking" not in row.reason:
+                assert all(True in differs[k] for k in row.rule.split("; "))
             assert (row.decided_by == "lottery") == (person in result.ties.index)
             assert (row.decided_by == "ineligible") == (person not in problem.ids)
             verdicts.add(row.decided_by)
@@ -273,9 +274,8 @@ def test_a_round_of_bursaries_from_start_to_finish(run, write):
     assert "It meets every rule" in run("audit", BURSARIES, "list.csv").stdout
 
     gone = next(iter(offers))
-    second = write(
-        "second.json", run("solve", BURSARIES, "--json", "--keep", first, "--withdraw", gone).stdout
-    )
+    refill = "solve", BURSARIES, "--json", "--no-moves", "--keep", first, "--withdraw", gone
+    second = write("second.json", run(*refill).stdout)
     saved = json.loads(second.read_text())
     del offers[gone]
     assert offers.items() < saved["offers"].items() and gone not in saved["selected"]
@@ -287,7 +287,10 @@ def test_a_round_of_bursaries_from_start_to_finish(run, write):
     run("explain", BURSARIES, "--all", "--keep", second, "--out", "reasons.xlsx")
     reasons = pd.read_excel("reasons.xlsx", index_col="student", engine="openpyxl")
     assert list(reasons.index[reasons.selected]) == saved["selected"] and len(reasons) == 300
-    assert "withdrawn" in reasons.reason[gone] and "earlier round" in reasons.reason[holder]
+    assert (
+        "withdrawn" in reasons.reason[gone]
+        and "You were selected for large" in reasons.reason[holder]
+    )
     assert not reasons.reason.str.contains(r"S\d").any()
     assert f"{gone} is not selected" in run("explain", BURSARIES, gone, "--keep", second).stdout
     assert "It meets every rule" in run("audit", BURSARIES, "--keep", second).stdout

@@ -20,6 +20,7 @@ from fairopt.solving.monitor import Limits
 from fairopt.solving.optimize import optimize
 from fairopt.solving.reduction import counting
 from fairopt.solving.reduction.scaling import ScaledValues
+from fairopt.solving.scales import search_every_scale
 from fairopt.solving.subproblem import Solution
 
 COUNTING = {
@@ -295,3 +296,13 @@ def test_counts_that_meet_the_rules_start_the_next_search(monkeypatch):
     )
     fairopt.solve(problem(people(2000), parity=[dp(0.02)]))
     assert starts[0] is None and starts[1] is not None
+
+
+def test_a_proof_that_falls_short_of_the_gap_is_not_called_optimal(monkeypatch):
+    def short(sub):
+        return search_every_scale(sub)._replace(gap=0.01)
+
+    monkeypatch.setattr("fairopt.solving.optimize.search_every_scale", short)
+    budget = {"sum": "cost", "max": 3000}
+    result = fairopt.solve(fairopt.Problem(people(20), select=5, alpha=1, constraints=budget))
+    assert (result.status, result.gap) == ("stopped", 0.01)

@@ -92,7 +92,9 @@ def test_ties_and_reasons(seeds):
             elif rules:
                 assert why.decided_by == "rule" and set(why.rule.split("; ")) == rules
             else:
-                assert why.decided_by == ("rule" if person in chosen ^ ranking else "merit")
+                as_given = why.rank <= len(chosen)
+                agree = (person in chosen) == (person in ranking) == as_given
+                assert why.decided_by == ("merit" if agree else "rule")
             verdicts.add(why.decided_by)
     assert verdicts == {"merit", "rule", "lottery"}
 

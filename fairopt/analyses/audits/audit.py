@@ -12,10 +12,10 @@ import numpy as np
 import pandas as pd
 
 from fairopt.analyses.audits.selections import read_selection
+from fairopt.analyses.next_round import Kept
 from fairopt.analyses.prices.price import Change
-from fairopt.analyses.rounds.in_force import Kept, as_saved
+from fairopt.analyses.rounds.in_force import as_saved
 from fairopt.errors import InfeasibleError, some
-from fairopt.files.saved import read_result
 from fairopt.inputs.labels import Labels
 from fairopt.inputs.spec import is_array, several
 from fairopt.inputs.table import MOST_GROUPS
@@ -199,7 +199,7 @@ def audit(
     attribute alone, each pair crossed, and all crossed.
     """
     if keep is not None:
-        kept = keep if isinstance(keep, Result) else as_saved(problem, read_result(keep))
+        kept = as_saved(problem, keep)
         problem, selected = kept.problem, kept if selected is None else selected
     given = read_selection(problem, optimum(problem) if selected is None else selected)
     result, table = Result(problem, given.selection, "given"), problem.table.view()

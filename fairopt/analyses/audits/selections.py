@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from fairopt.errors import InfeasibleError, InputError, some
-from fairopt.files.saved import read_ids
+from fairopt.files.id_list import read_ids
 from fairopt.maths.numbers import Ints, Mask
 from fairopt.problem.problem import Problem
 from fairopt.problem.result import Result

@@ -12,8 +12,9 @@ import numpy as np
 import pandas as pd
 
 from fairopt.analyses.batch import POINT_SECONDS, spread
+from fairopt.analyses.next_round import Kept
 from fairopt.analyses.prices.price import Change
-from fairopt.analyses.rounds.in_force import Kept, in_force
+from fairopt.analyses.rounds.in_force import in_force
 from fairopt.errors import Faults, InputError, some
 from fairopt.inputs.ids import ids_of
 from fairopt.inputs.spec import is_array, show

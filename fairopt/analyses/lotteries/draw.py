@@ -14,8 +14,9 @@ from fairopt.errors import InputError
 from fairopt.inputs.tickets import tickets_of
 from fairopt.maths.numbers import Floats, Ints, crossed
 from fairopt.problem.quota_table import quota_table
-from fairopt.problem.result import Result
-from fairopt.summary import Part, Titled, count
+from fairopt.problem.record import OF_THE_PROBLEM, Record
+from fairopt.problem.result import Result, Round
+from fairopt.summary import Part, Titled, count, plain
 
 IN_HAT, DUEL, AMONG_ALIKE, RESERVE = range(4)  # a person's tickets
 
@@ -68,20 +69,30 @@ class Draw(Result):
         if len(reserves := table.waitlist.dropna().sort_values().index):
             shown = columns.drop("offer", errors="ignore")
             yield Titled("The waiting list", table.loc[reserves, shown], shown=10)
-        if len(quotas := self.quotas):
-            yield Titled("Quotas and limits", quotas)
+
+    def remarks(self) -> Iterator[str]:
+        yield from super().remarks()
+        if any(round.record.get("draw_seed") == self.draw_seed for round in self.earlier):
+            yield "An earlier round had this seed, so it was known before this lottery was fixed."
 
     @property
     def quotas(self) -> pd.DataFrame:
         """A row for each bound of a limit, with what is `drawn`."""
         return quota_table(self.problem, self.pick, "drawn")
 
+    @cached_property
+    def record(self) -> Record:
+        own = plain(self._list() | self.fields("requested_gap", "draw_seed"))
+        return own | {key: self.lottery.get(key) for key in OF_THE_PROBLEM} | self.fields("lottery")
+
     def facts(self) -> dict[str, Any]:
         figures = self.fields("gain", "equivalent_utility", "by_group", "checks")
-        return self._list() | figures | self.fields("draw_seed", "lottery")
+        return self._list() | figures | self.record | self.history()
 
 
-def draw(urn: Urn, seed: int | str, saved: Callable[[], dict[str, Any]]) -> Draw:
+def draw(
+    urn: Urn, seed: int | str, saved: Callable[[], dict[str, Any]], earlier: tuple[Round, ...] = ()
+) -> Draw:
     if not isinstance(seed, int | str) or not (seed := str(seed).strip()):
         raise InputError("the seed of a draw must be a whole number or some text")
     if not seed.isprintable():
@@ -91,7 +102,9 @@ def draw(urn: Urn, seed: int | str, saved: Callable[[], dict[str, Any]]) -> Draw
     drawn = [_from_a_hat(urn, hat, tickets) for hat in row(urn.uses, number)]
     entries = _shuffled(urn, np.concatenate([row(urn.lists, number), *drawn]), tickets)
     selection = roll.problem.selection(roll.choices[entries])
-    return Draw(roll.problem, selection, "drawn", urn=urn, draw_seed=seed, saved=saved)
+    return Draw(
+        roll.problem, selection, "drawn", earlier=earlier, urn=urn, draw_seed=seed, saved=saved
+    )
 
 
 def _tickets(seed: str, urn: Urn) -> tuple[float, Floats]:

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,9 +12,12 @@ from fairopt.analyses.lotteries.hats import urn_of
 from fairopt.analyses.lotteries.lottery import Lottery
 from fairopt.analyses.lotteries.roll import Roll
 from fairopt.analyses.lotteries.urn import Urn
+from fairopt.analyses.next_round import Kept, next_round
+from fairopt.errors import InputError
 from fairopt.maths.numbers import Ints
 from fairopt.problem.problem import Problem
 from fairopt.problem.result import Result, Status
+from fairopt.problem.roster import as_index
 from fairopt.rules.custom import CustomRule
 from fairopt.solving.chances.kinds import Kinds
 from fairopt.solving.chances.mixture import Mixture
@@ -25,12 +29,22 @@ from fairopt.solving.solve import solve
 
 
 def lottery(
-    problem: Problem, *, time_limit: float | None = None, progress: ProgressOption = None
+    problem: Problem,
+    *,
+    keep: Kept | None = None,
+    withdraw: Any = (),
+    moves: bool = True,
+    time_limit: float | None = None,
+    progress: ProgressOption = None,
 ) -> Lottery:
     """The lottery over lists that gives the most welfare in expected utility.
 
-    `time_limit` (seconds) and Ctrl-C give a valid lottery as "stopped", with its gap.
+    With a draw or a list to `keep`, it is the lottery over replacements for those who `withdraw`,
+    as in `refill`. `time_limit` (seconds) and Ctrl-C give a valid lottery as "stopped".
     """
+    if keep is None and len(as_index(withdraw)):
+        raise InputError("withdraw needs keep: the draw or the list from which they withdraw")
+    problem, earlier = (problem, ()) if keep is None else next_round(problem, keep, withdraw, moves)
     limits = Limits(time_limit)
     best = solve(problem, time_limit=time_limit, progress=progress)
     if best.status != "optimal":
@@ -62,7 +76,7 @@ def lottery(
     gap = best.gap if linear else search.gap(chances)
     if optimal and math.isinf(problem.alpha):
         gap = 0.0
-    return Lottery(problem, urn, status, gap, best, most_even)
+    return Lottery(problem, urn, status, gap, replace(best, earlier=earlier), most_even)
 
 
 def _in_order(roll: Roll) -> tuple[Problem, Ints]:

@@ -21,9 +21,9 @@ from fairopt.maths.objective import welfare_objective
 from fairopt.problem.problem import Problem
 from fairopt.problem.quota_table import quota_table
 from fairopt.problem.record import record
-from fairopt.problem.result import Result, Status, proof
+from fairopt.problem.result import Result, Round, Status, proof
 from fairopt.rules.tally import Pick
-from fairopt.summary import Part, Summary, Titled, cell, percent, plain
+from fairopt.summary import Part, Summary, Titled, cell, count, percent, plain
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -40,6 +40,10 @@ class Lottery(Summary):
     gap: float
     best: Result
     most_even: bool
+
+    @property
+    def earlier(self) -> tuple[Round, ...]:
+        return self.best.earlier
 
     @property
     def choice_chances(self) -> Floats:
@@ -186,11 +190,14 @@ class Lottery(Summary):
         rest = len(self.problem) - sure - none
         return f"Certain of a place: {sure:,}. With a chance: {rest:,}. With none: {none:,}."
 
-    def comparison(self) -> Iterator[str]:
+    def comparison(self, utilities: bool = True) -> Iterator[str]:
         """What the lottery gains over the best single list, and what a draw loses."""
         if self.problem.equal_claims:
             ends = self.lowest_chance, self.person_chances.max()
-            yield "The lowest chance is {}, and the highest {}.".format(*map(percent, ends))
+            among = " of those who take part" * bool(len(self.problem.pins(False)))
+            yield "The lowest chance{} is {}, and the highest {}.".format(
+                among, *map(percent, ends)
+            )
             return
         leximin = math.isinf(self.problem.alpha)
         name, drawn = ("lowest", "the worst") if leximin else ("equivalent", "an average")
@@ -200,6 +207,8 @@ class Lottery(Summary):
                 f"In expected utility it gains {percent(self.share_gained)} more than {single}. "
                 f"An average draw gains {percent(self.share_lost_by_a_draw)} less than that list."
             )
+        if not utilities:
+            return
         yield (
             f"The {name} utility is {cell(self.equivalent_utility)} in expectation, "
             f"{cell(self.best.equivalent_utility)} on {single}, and "
@@ -212,6 +221,9 @@ class Lottery(Summary):
             yield "That gap speaks only of the lowest expected utility."
         if self.status == "optimal" and not self.most_even:
             yield "An equally good lottery may have more even chances."
+        if self.earlier:
+            held = count(len(self.problem.pins(True)), "place is", "places are")
+            yield f"This is round {len(self.earlier) + 1}, in which {held} kept, and so certain."
         yield self.shares()
         yield from self.comparison()
         yield from self.best.notes
@@ -240,13 +252,17 @@ class Lottery(Summary):
         return self.fields(*names, "equivalent_utility_of_a_draw", "chances", "by_group") | by_offer
 
     def facts(self) -> dict[str, Any]:
+        rounds = [round.record for round in self.earlier]
+        return self._of_this_round() | ({"rounds": rounds} if rounds else {})
+
+    def _of_this_round(self) -> dict[str, Any]:
         proven = self.fields("status", "gap", "most_even")
         urn = self.fields("fingerprint") | writing.private(self.urn)
         return proven | self.figures() | record(self.problem) | urn
 
     def draw(self, seed: int | str) -> Draw:
         """The list that a public seed draws."""
-        return draw(self.urn, seed, self.to_dict)
+        return draw(self.urn, seed, lambda: plain(self._of_this_round()), self.earlier)
 
     def publish(self, path: str | os.PathLike) -> str:
         """Write the file for the public, which names nobody. Gives its fingerprint."""

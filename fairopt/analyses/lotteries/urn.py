@@ -97,7 +97,7 @@ class Urn:
         ours, theirs = layout(self), layout(other)
         return (
             len(ours) == len(theirs)
-            and all(map(np.array_equal, ours, theirs, strict=False))
+            and all(map(np.array_equal, ours, theirs))
             and np.allclose(self.weights, other.weights, rtol=0, atol=tuning.BLUR)
             and np.allclose(self.hats.data, other.hats.data, rtol=tuning.BLUR, atol=2)
         )

@@ -1,29 +1,50 @@
-"""What decided each person's outcome: the lottery, a rule, or merit."""
+"""What decided each person's outcome in one round: the lottery, a rule, or merit.
 
+An outcome is the offer that a person gets, or none.
+"""
+
+from abc import ABC, abstractmethod
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
+from fairopt import tuning
+from fairopt.analyses.lotteries.draw import Draw
+from fairopt.analyses.lotteries.find import lottery
 from fairopt.errors import StoppedError
 from fairopt.maths.numbers import Ints, Mask, crossed
 from fairopt.problem.result import Result, Ties, ranked
 from fairopt.rules.places import Pins
 from fairopt.rules.rule import Rule
+from fairopt.rules.tally import Pick
 from fairopt.solving.solve import optimum
 from fairopt.solving.ties import find_more_ties
-from fairopt.tuning import GAP
+
+SAME, PLACE, OFFER = range(3)  # what another list changes for a person
+type Ground = Literal[
+    "ineligible",
+    "excluded",
+    "held",  # since an earlier round
+    "tie",
+    "each rule",  # of its `rules` changes the outcome, if it alone is dropped
+    "ranking",  # gives another outcome, but breaks its `rules`
+    "merit",
+    "draw",
+    "certain",  # before the draw
+]
 
 
 class Cause(NamedTuple):
-    """Under "rule": the `rules` that each decided alone, or else all those that did `together`."""
+    """`otherwise` says what would be different without the `rules`: the PLACE, or the OFFER."""
 
     selected: bool
     decided_by: str
+    ground: Ground
     rules: tuple[Rule, ...] = ()
-    together: bool = False
+    otherwise: frozenset[int] = frozenset()
 
     @property
     def rule(self) -> str | None:
@@ -32,17 +53,98 @@ class Cause(NamedTuple):
 
 def gap_for(result: Result) -> float:
     """For the solves that give a result's reasons: the default, or its own if that is finer."""
-    return min(GAP, result.requested_gap)
+    return min(tuning.GAP, result.requested_gap)
+
+
+def causes_of(result: Result) -> Causes:
+    return CausesInADraw(result) if isinstance(result, Draw) else CausesInAList(result)
 
 
 @dataclass(frozen=True, eq=False)
-class Causes:
-    """It takes one solve for each rule that binds, however many people are asked about."""
-
+class Causes(ABC):
     result: Result
 
+    def of(self, person: int, tied: bool | None = None) -> Cause:
+        """`tied` spares the search for ties, where it is known already."""
+        selected = bool(self.result.mask[person])
+        if person in self.result.problem.pins(False):
+            return Cause(selected, "rule", "excluded", self._pins(False))
+        if self._held[person]:
+            return Cause(selected, "rule", "held", self._pins(True))
+        return self._of_a_competitor(person, selected, tied)
+
+    def kinds(self, people: Ints) -> Ints:
+        """A number for each of some people, shared by those with one outcome and one cause."""
+        result, problem = self.result, self.result.problem
+        offers, excluded = problem.roster.offers, problem.mask(problem.pins(False))
+        marks = [result.mask, excluded, self._held, problem.objective.sign[result.shown] <= 0]
+        marks += [offers.codes[result.shown] * result.mask] if offers else []
+        if not (excluded | self._held)[people].all():
+            marks += self._marks
+        kind = np.zeros(len(people), np.intp)
+        for mark in marks:
+            kind = crossed(kind, mark[people])
+        return kind
+
+    @property
+    def may_lack_ties(self) -> bool:
+        return False
+
+    @abstractmethod
+    def _of_a_competitor(self, person: int, selected: bool, tied: bool | None) -> Cause: ...
+
+    @property
+    @abstractmethod
+    def _marks(self) -> list[Ints | Mask]:
+        """All that the cause of a competitor depends on, by person."""
+
+    def _pins(self, selected: bool) -> tuple[Pins, ...]:
+        rules = self.result.problem.rules
+        return tuple(rule for rule in rules if isinstance(rule, Pins) and rule.selected == selected)
+
     @cached_property
-    def ties(self) -> Ties:
+    def _droppable(self) -> tuple[Rule, ...]:
+        """Every rule but the number of places, and `exclude`: the excluded do not compete."""
+        return tuple(r for r in self.result.problem.side_rules if r not in self._pins(False))
+
+    @cached_property
+    def _held(self) -> Mask:
+        """Those who have just what they had in the round before."""
+        result, roster = self.result, self.result.problem.roster
+        if not result.earlier:
+            return np.zeros(len(result.mask), bool)
+        held = result.earlier[-1].held
+        held = held[np.isin(roster.search(held.index), roster.people[result.mask])]
+        if roster.offers is None:
+            return result.problem.mask(roster.locate(held.index))
+        choices = result.problem.selection(roster.locate_offers(held))
+        return roster.choices.selected(choices & result.selection)
+
+    def _difference(self, other: Mask) -> Ints:
+        """For each person, what another selection changes."""
+        result, selected = self.result, self.result.problem.choices.selected
+        offer = np.where(selected(other != result.selection), OFFER, SAME)
+        return np.where(selected(other) != result.mask, PLACE, offer)
+
+    @cached_property
+    def _rankings(self) -> list[Mask]:
+        """Going down the ranking for as many places as were given, and for all that there are."""
+        problem = self.result.problem
+        among, given = problem.favourites[problem.competing], len(self.result.people)
+        as_given = problem.selection(problem.ranking.best(among, given))
+        return [as_given, ranked(problem, problem.competing)]
+
+    @cached_property
+    def _against_rankings(self) -> list[Ints]:
+        return list(map(self._difference, self._rankings))
+
+
+@dataclass(frozen=True, eq=False)
+class CausesInAList(Causes):
+    """It takes one solve for each rule that binds, however many people are asked about."""
+
+    @cached_property
+    def _ties(self) -> Ties:
         """Those of the result, and any more that a longer search finds."""
         result, ties = self.result, Ties(self.result.tied, self.result.ties_complete)
         with suppress(StoppedError):
@@ -50,18 +152,13 @@ class Causes:
                 return find_more_ties(result.problem.program, result.selection, ties)
         return ties
 
-    @cached_property
-    def _exclusion(self) -> list[Rule]:
-        return [r for r in self.result.problem.rules if isinstance(r, Pins) and not r.selected]
+    @property
+    def may_lack_ties(self) -> bool:
+        return not self._ties.complete
 
     @cached_property
-    def _droppable(self) -> list[Rule]:
-        """Every rule but the number of places, and `exclude`: the excluded do not compete."""
-        return [rule for rule in self.result.problem.side_rules if rule not in self._exclusion]
-
-    @cached_property
-    def _changed_by(self) -> dict[Rule, Mask]:
-        """For each rule, whose outcome changes when it alone is dropped."""
+    def _changed_by(self) -> dict[Rule, Ints]:
+        """For each rule, what dropping it alone changes for each person."""
         result, problem, changed = self.result, self.result.problem, {}
         for rule in self._droppable:
             other = optimum(problem.without(rule), gap=gap_for(result))
@@ -70,39 +167,72 @@ class Causes:
             # Within the gap, another solve may give another list though the rule is no obstacle.
             binds = not rule.check(other.pick).met
             binds = binds and problem.objective.compare(other.selection, result.selection) >= 0
-            changed[rule] = (other.mask != result.mask) & binds
-            if isinstance(rule, Pins) and result.earlier:  # an offer won by lot is not one of merit
-                changed[rule] |= problem.mask(np.intersect1d(rule.named, other.tied))
+            changed[rule] = self._difference(other.selection) * binds
         return changed
 
-    @cached_property
-    def _against_ranking(self) -> Mask:
-        problem = self.result.problem
-        return problem.choices.selected(ranked(problem, problem.competing)) != self.result.mask
+    def _broken_by(self, selection: Mask) -> tuple[Rule, ...]:
+        pick = Pick(np.flatnonzero(selection))
+        return tuple(rule for rule in self._droppable if not rule.check(pick).met)
 
-    def of(self, person: int, tied: bool | None = None) -> Cause:
-        """`tied` spares the search for ties, where it is known already."""
-        selected = bool(self.result.mask[person])
-        if person in self.result.problem.pins(False):
-            return Cause(selected, "rule", tuple(self._exclusion))
-        if tied or tied is None and person in self.ties.people:
-            return Cause(selected, "lottery")
-        if rules := tuple(rule for rule, changed in self._changed_by.items() if changed[person]):
-            return Cause(selected, "rule", rules)
-        if self._against_ranking[person]:
-            return Cause(selected, "rule", tuple(self._droppable), together=True)
-        return Cause(selected, "merit")
-
-    def kinds(self, *marks: Ints | Mask) -> Ints:
-        """A number a person, shared by those who have the same cause and the same `marks`."""
-        problem, kind = self.result.problem, np.zeros(len(self.result.mask), np.intp)
-        named = problem.mask(problem.pins(False)), problem.mask(self.ties.people)
-        for mark in (
-            self.result.mask,
-            *named,
-            self._against_ranking,
+    @property
+    def _marks(self) -> list[Ints | Mask]:
+        tied = self.result.problem.mask(self._ties.people)
+        return [
+            tied,
+            self.result.surely_by_lot,
+            *self._against_rankings,
             *self._changed_by.values(),
-            *marks,
-        ):
-            kind = crossed(kind, mark)
-        return kind
+        ]
+
+    def _of_a_competitor(self, person: int, selected: bool, tied: bool | None) -> Cause:
+        if tied or tied is None and person in self._ties.people:
+            return Cause(selected, "lottery", "tie")
+        if changes := {r: int(c[person]) for r, c in self._changed_by.items() if c[person]}:
+            return Cause(selected, "rule", "each rule", tuple(changes), frozenset(changes.values()))
+        for ranking, differences in zip(self._rankings, self._against_rankings):
+            if change := int(differences[person]):
+                broken = self._broken_by(ranking)
+                return Cause(selected, "rule", "ranking", broken, frozenset([change]))
+        return Cause(selected, "merit", "merit")
+
+
+@dataclass(frozen=True, eq=False)
+class CausesInADraw(Causes):
+    """An outcome that was certain is put down to the rules if it would not be so without them."""
+
+    result: Draw
+
+    @cached_property
+    def _by_lot(self) -> Mask:
+        return self.result.urn.by_lot
+
+    @cached_property
+    def _included(self) -> Mask:
+        """Those for whom `include` leaves just one choice."""
+        owners, meant = self.result.problem.choices, [rule.meant for rule in self._pins(True)]
+        return np.bincount(owners.person, sum(meant, np.zeros(len(owners)))) == 1
+
+    @cached_property
+    def _needs_the_rules(self) -> Mask:
+        result, problem = self.result, self.result.problem
+        certain = ~(self._by_lot | self._held)[problem.competing]
+        if not (self._droppable and certain.any()):
+            return np.zeros(len(problem), bool)
+        free = lottery(problem.without(*self._droppable), progress=False)
+        same = np.where(result.mask, free.choice_chances[result.shown], 1 - free.person_chances)
+        return same < 1 - 2 * tuning.CHANCE
+
+    @property
+    def _marks(self) -> list[Ints | Mask]:
+        return [self._by_lot, self._included, self._needs_the_rules, self._against_rankings[0]]
+
+    def _of_a_competitor(self, person: int, selected: bool, tied: bool | None) -> Cause:
+        if self._by_lot[person]:
+            return Cause(selected, "lottery", "draw")
+        if self._needs_the_rules[person]:
+            promised = self._included[person]
+            return Cause(
+                selected, "rule", "certain", self._pins(True) if promised else self._droppable
+            )
+        against_ranking = self._against_rankings[0][person]
+        return Cause(selected, "lottery" if against_ranking else "merit", "certain")

@@ -1,7 +1,7 @@
 """Why one person is in or out, and what it would take to change that."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,24 +10,28 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from fairopt.analyses.lotteries.draw import Draw
+from fairopt.analyses.next_round import Kept
 from fairopt.analyses.prices.price import Change
-from fairopt.analyses.reasons.causes import Cause, Causes, gap_for
-from fairopt.analyses.reasons.letters import sentence
-from fairopt.analyses.rounds.in_force import Kept, in_force
+from fairopt.analyses.reasons.causes import Cause, causes_of, gap_for
+from fairopt.analyses.reasons.deciding import ON_THE_OPTIMUM, deciding_rounds, on_lost_rounds
+from fairopt.analyses.reasons.sentences import sentence, why_ineligible
+from fairopt.analyses.rounds.in_force import in_force, rounds_up_to
 from fairopt.errors import InfeasibleError, some
 from fairopt.maths.numbers import EXACT
 from fairopt.maths.welfare import break_even
 from fairopt.problem.problem import Problem
 from fairopt.problem.result import Result
 from fairopt.solving.solve import optimum
-from fairopt.summary import Part, Summary, cell
+from fairopt.summary import Part, Summary, cell, percent
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Explanation(Summary):
     """`decided_by` is "ineligible", "lottery", "merit" or "rule"; `rule` then names it, or them.
 
-    `reversal` is the best selection with the other outcome for this person; None if there is none.
+    `result` is the round that decided. `reversal` is its best list in which this person has no
+    place, or has one; None if there is none, and in a draw.
     """
 
     result: Result
@@ -35,6 +39,7 @@ class Explanation(Summary):
     person: int | None  # None for the ineligible
     cause: Cause
     reversal: Result | None = None
+    remarks: tuple[str, ...] = ()  # on which list this speaks of
 
     @property
     def selected(self) -> bool:
@@ -56,9 +61,19 @@ class Explanation(Summary):
     def reason(self) -> str:
         """The sentence for the applicant, as in `reasons`."""
         if self.person is None:
-            problem = self.result.problem
-            return problem.roster.why_ineligible(problem.table.words)[self.id]
+            return why_ineligible(self.result)[self.id]
         return sentence(self.result, self.person, self.cause)
+
+    @property
+    def round(self) -> int:
+        return len(self.result.earlier) + 1
+
+    @property
+    def chance(self) -> float | None:
+        """That of a place, if a draw decided the round."""
+        if not isinstance(self.result, Draw) or self.person is None:
+            return None
+        return float(self.result.urn.person_chances[self.person])
 
     @property
     def differential(self) -> float:
@@ -113,25 +128,41 @@ class Explanation(Summary):
         problem = self.result.problem
         offer = "" if self.offer is None else f", for {self.offer}"
         yield f"{self.id} is {'selected' if self.selected else 'not selected'}{offer}."
-        if self.rank is not None:
-            size = (
-                "R"
-                if math.isnan(self.differential)
-                else f"Differential {cell(self.differential)}; r"
+        yield from self.remarks
+        if self.chance is not None:
+            yield f"Their chance of a place was {percent(self.chance)}."
+        if self.rank is not None and not (self.chance is not None and problem.equal_claims):
+            rank = f"{self.rank:,} of {len(problem.competing):,} on merit"
+            known = not math.isnan(self.differential)
+            yield (
+                f"Differential {cell(self.differential)}; rank {rank}."
+                if known
+                else f"Rank {rank}."
             )
-            yield f"{size}ank {self.rank:,} of {len(problem.competing):,} on merit."
-        by_lot = self.decided_by == "lottery" and self.result.surely_by_lot[self.person]
-        tie = f"The lottery decided (seed {problem.seed})" if by_lot else "It is a tie"
-        rules = "The rules together" if self.cause.together else "A rule"
-        yield {
-            "ineligible": "They are not eligible.",
-            "merit": "Merit decided: the ranking gives this outcome, and no one rule changes it.",
-            "lottery": f"{tie}: the other outcome is as good.",
-            "rule": f"{rules} decided: {self.rule}.",
-        }[self.decided_by]
-        if self.person is not None:
+        yield self._verdict()
+        if self.person is not None and self.chance is None:
             yield from self._reversal()
         yield f"For the applicant: {self.reason}"
+
+    def _verdict(self) -> str:
+        match self.cause.ground:
+            case "ineligible":
+                return "They are not eligible."
+            case "merit":
+                return "Merit decided: the ranking gives this outcome, and no one rule changes it."
+            case "tie" if not self.result.surely_by_lot[self.person]:
+                return "It is a tie: another outcome is as good."
+            case "tie":
+                seed = self.result.problem.seed
+                return f"The lottery decided (seed {seed}): another outcome is as good."
+            case "draw":
+                return "The draw decided."
+            case "certain":
+                because = f", by these rules together: {self.rule}" * bool(self.rule)
+                return f"That outcome was certain before the draw{because}."
+            case "ranking":
+                return f"The rules together decided: {self.rule or 'within the gap'}."
+        return f"A rule decided: {self.rule}."
 
     def _reversal(self) -> Iterator[str]:
         problem = self.result.problem
@@ -161,27 +192,56 @@ class Explanation(Summary):
 
     def facts(self) -> dict[str, Any]:
         names = "selected", "offer", "differential", "rank", "decided_by", "rule", "reason"
-        return {"id": str(self.id)} | self.fields(*names, "displaced", "cost", "flip_benefit")
+        figures = "round", "chance", "displaced", "cost", "flip_benefit"
+        return {"id": str(self.id)} | self.fields(*names, *figures)
 
 
-def explain(problem: Problem | Result, id: Any, keep: Kept | None = None) -> Explanation:
-    """Explain one person's outcome: in `solve(problem)`, in a Result, or in the saved `keep`."""
+def explain(
+    problem: Problem | Result,
+    id: Any,
+    keep: Kept | None = None,
+    *,
+    earlier: Problem | Sequence[Problem] = (),
+) -> Explanation:
+    """Explain one person's outcome: in `solve(problem)`, in a Result, or in the saved `keep`.
+
+    It speaks of the last round in which their outcome changed. `earlier` is as in `reasons`.
+    """
     asked = pd.Index([id], tupleize_cols=False)
-    (problem.problem if isinstance(problem, Result) else problem).roster.find(
-        asked
-    )  # before solving
-    result = in_force(problem, keep)
-    problem, roster = result.problem, result.problem.roster
+    given = problem.problem if isinstance(problem, Result) else problem
+    given.roster.find(asked)  # an unknown id needs no solve
+    rounds = rounds_up_to(last := in_force(problem, keep), earlier)
+    result = rounds[deciding_rounds(rounds)[last.problem.roster.find_anyone(asked)[0]]]
+    remarks = [ON_THE_OPTIMUM] * (keep is None and given is problem) + [*on_lost_rounds(rounds)]
+    if last.earlier:
+        remarks.append(
+            f"What follows is about round {len(result.earlier) + 1}, which decided that."
+        )
+    roster = result.problem.roster
     person, id = int(roster.find(asked)[0]), roster.everyone[roster.find_anyone(asked)[0]]
     if person < 0:
-        return Explanation(result, id, None, Cause(False, "ineligible"))
-    selected, reversal = bool(result.mask[person]), None
+        cause = Cause(False, "ineligible", "ineligible")
+        return Explanation(result, id, None, cause, None, tuple(remarks))
+    reversal = _reversal(result, person)
+    cause = causes_of(result).of(person, _is_tied(result, person, reversal))
+    return Explanation(result, id, person, cause, reversal, tuple(remarks))
+
+
+def _reversal(result: Result, person: int) -> Result | None:
+    if isinstance(result, Draw) or result.problem.promised[person]:
+        return None
     with suppress(InfeasibleError):
-        if not problem.promised[person]:
-            other = _pinned(problem, person, not selected)
-            reversal = optimum(other, gap=gap_for(result), explain=False)
+        other = _pinned(result.problem, person, not result.mask[person])
+        return optimum(other, gap=gap_for(result), explain=False)
+    return None
+
+
+def _is_tied(result: Result, person: int, reversal: Result | None) -> bool | None:
+    """None if the reversal does not settle it, as it cannot where another offer may be as good."""
+    problem = result.problem
     tied = person in problem.free and reversal is not None and _is_as_good(result, reversal)
-    return Explanation(result, id, person, Causes(result).of(person, tied), reversal)
+    has_others = result.mask[person] and len(problem.choices.of(np.array([person]))) > 1
+    return None if has_others and not tied else tied
 
 
 def _is_as_good(result: Result, reversal: Result) -> bool | None:

@@ -1,6 +1,6 @@
 """A reason for everyone, in a sentence that can be sent to them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -8,36 +8,46 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fairopt.analyses.reasons.causes import Cause, Causes
-from fairopt.analyses.rounds.in_force import Kept, in_force
+from fairopt.analyses.next_round import Kept
+from fairopt.analyses.reasons.causes import Causes, causes_of
+from fairopt.analyses.reasons.deciding import ON_THE_OPTIMUM, deciding_rounds, on_lost_rounds
+from fairopt.analyses.reasons.sentences import sentence, why_ineligible
+from fairopt.analyses.rounds.in_force import in_force, rounds_up_to
+from fairopt.maths.numbers import Ints
 from fairopt.problem.problem import Problem
 from fairopt.problem.result import Result
-from fairopt.summary import Part, Summary, Titled, count, listing
+from fairopt.summary import Part, Summary, Titled, count
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Reasons(Summary):
-    result: Result
+    """Each reason is that of the last of the `rounds` in which the person's outcome changed."""
+
+    rounds: list[Result]
+    kept: bool  # whether a decision was given, or else the optimum stands for one
+
+    @property
+    def result(self) -> Result:
+        return self.rounds[-1]
 
     @cached_property
-    def _causes(self) -> Causes:
-        return Causes(self.result)
+    def _causes(self) -> list[Causes]:
+        return list(map(causes_of, self.rounds))
+
+    @cached_property
+    def _deciding(self) -> Ints:
+        return deciding_rounds(self.rounds)
 
     @cached_property
     def table(self) -> pd.DataFrame:
-        """A row a person: `selected`, `decided_by`, `rule` and `reason`, with any `offer`."""
-        result, problem, roster = self.result, self.result.problem, self.result.problem.roster
-        offer = roster.offers.codes[result.shown] if roster.offers else np.zeros(len(problem), int)
-        idle, held = problem.objective.sign[result.shown] <= 0, problem.mask(problem.pins(True))
-        kind = self._causes.kinds(offer * result.mask, idle, held, result.surely_by_lot)
-        examples = np.unique(kind, return_index=True)[1].tolist()
-        rows = [_row(result, person, self._causes.of(person)) for person in examples]
-        table = pd.DataFrame(rows).take(kind).set_axis(problem.ids)
-        if problem.eligible is None:
-            return table
-        failed = roster.why_ineligible(problem.table.words)
-        out = {"selected": False, "decided_by": "ineligible", "reason": failed}
-        return pd.concat([table, pd.DataFrame(out, failed.index)]).reindex(roster.everyone)
+        """A row a person: `selected`, any `offer`, `status`, `decided_by`, `rule` and `reason`."""
+        result, everyone, parts = self.result, self.result.problem.roster.everyone, []
+        for number in np.unique(self._deciding).tolist():
+            parts.append(_reasons(self._causes[number], everyone[self._deciding == number]))
+        table = pd.DataFrame({"selected": result.standing == "offered"})
+        if result.offers is not None:
+            table["offer"] = result.offers.astype(object)
+        return table.assign(status=result.standing).join(pd.concat(parts))
 
     @property
     def counts(self) -> pd.DataFrame:
@@ -46,71 +56,59 @@ class Reasons(Summary):
         outcomes = table.assign(not_selected=~table.selected).groupby(["decided_by", "rule"])
         return outcomes[["selected", "not_selected"]].sum()
 
+    @property
+    def ties_complete(self) -> bool:
+        return not any(self._causes[k].may_lack_ties for k in np.unique(self._deciding))
+
     def parts(self) -> Iterator[Part]:
         yield self.result.headline()
-        if not self._causes.ties.complete:
+        yield from () if self.kept else [ON_THE_OPTIMUM]
+        yield from on_lost_rounds(self.rounds)
+        if not self.ties_complete:
             yield (
                 "Not every equally good list could be searched for, so a lottery may have decided "
                 "for more people than are marked so."
             )
         yield Titled(f"What decided for {count(len(self.table))}", self.counts)
-        yield Titled("Reasons", self.table.drop(columns="rule"), shown=20)
+        yield Titled("Reasons", self.table.drop(columns=["selected", "rule"]), shown=20)
 
     def facts(self) -> dict[str, Any]:
-        table = self.table.set_axis(self.table.index.astype(str).rename("id"))
         return {
-            "table": table,
+            "table": self.table.set_axis(self.table.index.astype(str).rename("id")),
             "status": self.result.status,
-            "ties_complete": self._causes.ties.complete,
+            "ties_complete": self.ties_complete,
+            "first_round": len(self.rounds[0].earlier) + 1,
         }
 
 
-def reasons(problem: Problem | Result, keep: Kept | None = None) -> Reasons:
-    """Why each person is in or out: in `solve(problem)`, in a Result, or in the saved `keep`."""
-    return Reasons(in_force(problem, keep))
+def reasons(
+    problem: Problem | Result,
+    keep: Kept | None = None,
+    *,
+    earlier: Problem | Sequence[Problem] = (),
+) -> Reasons:
+    """Why each person has their outcome: in `solve(problem)`, in a Result, or in the saved `keep`.
+
+    `earlier` has the instances of any earlier rounds whose table has since been edited.
+    """
+    rounds = rounds_up_to(in_force(problem, keep), earlier)
+    return Reasons(rounds, kept=keep is not None or isinstance(problem, Result))
 
 
-def _row(result: Result, person: int, cause: Cause) -> dict[str, Any]:
-    offer = (
-        {} if result.offers is None else {"offer": result.offers.get(result.problem.ids[person])}
-    )
-    verdict = {"decided_by": cause.decided_by, "rule": cause.rule}
-    return {
-        "selected": cause.selected,
-        **offer,
-        **verdict,
-        "reason": sentence(result, person, cause),
-    }
-
-
-def sentence(result: Result, person: int, cause: Cause) -> str:
-    """It says nothing of any other person, and gives no figure."""
-    problem = result.problem
-    outcome = "You were selected" if cause.selected else "You were not selected"
-    if cause.selected and result.offers is not None:
-        outcome += f" for {problem.table.words.label(result.offers[problem.ids[person]])}"
-    if person in problem.pins(False):
-        return f"{outcome}, because your application was withdrawn or set aside."
-    if person in problem.pins(True) and result.earlier:
-        return f"{outcome} in an earlier round, and that offer stands."
-    if cause.decided_by == "lottery":
-        how = "a lottery decided" if result.surely_by_lot[person] else "one of them had to be taken"
-        return f"{outcome}. Lists with you and without you were equally good, so {how}."
-    if cause.decided_by == "merit":
-        return f"{outcome}{_on_merit(result, person)}, and no single rule changed that."
-    topics = listing(dict.fromkeys(rule.topic for rule in cause.rules))
-    if cause.together:
-        ranking = "would not have given you" if cause.selected else "would have given you"
-        alone = f"The ranking alone {ranking} a place"
-        return f"{outcome}. {alone}, but these rules together decided otherwise: {topics}."
-    which = "that" if len(cause.rules) == 1 else "any one of these"
-    otherwise = "would not have been" if cause.selected else "would have been"
-    return f"{outcome}, because of {topics}. Without {which}, you {otherwise}."
-
-
-def _on_merit(result: Result, person: int) -> str:
-    if result.mask[person]:
-        return " on merit: you ranked high enough for a place"
-    if result.problem.objective.sign[result.shown[person]] <= 0:
-        return ": the assessment showed no benefit to you from a place"
-    return ": there were too few places to reach your rank"
+def _reasons(causes: Causes, ids: pd.Index) -> pd.DataFrame:
+    """Those of some people in one round. One sentence serves all who have the same cause."""
+    result, roster = causes.result, causes.result.problem.roster
+    anyone = roster.find_anyone(ids)
+    eligible = (people := roster.position[anyone]) >= 0
+    _, examples, kind = np.unique(causes.kinds(people[eligible]), True, True)
+    rows = []
+    for person in people[eligible][examples].tolist():
+        cause = causes.of(person)
+        rows.append((cause.decided_by, cause.rule, sentence(result, person, cause)))
+    table = pd.DataFrame(rows, columns=["decided_by", "rule", "reason"], dtype="str")
+    table = table.take(kind).set_axis(ids[eligible])
+    if eligible.all():
+        return table
+    failed = why_ineligible(result).loc[roster.everyone[anyone[~eligible]]]
+    out = {"decided_by": "ineligible", "reason": failed.set_axis(ids[~eligible])}
+    return pd.concat([table, pd.DataFrame(out)])

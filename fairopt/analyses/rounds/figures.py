@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from fairopt.analyses.prices.price import price_of
-from fairopt.analyses.rounds.in_force import could_be_optimal
+from fairopt.analyses.rounds.optimality import could_be_optimal
 from fairopt.analyses.rounds.refill import Refill
 from fairopt.analyses.rounds.sameness import ROUNDING, same, same_texts
 from fairopt.errors import OutOfTime
@@ -37,15 +37,24 @@ def figures_of_the_list(result: Result, saved: dict[str, Any]) -> Verdicts:
     if result.problem.eligible is not None:
         yield "ineligible", same(plain(result.problem.roster.ineligible), saved.get("ineligible"))
     yield "notes", _notes_agree(result.notes, saved.get("notes"))
+    if saved["format"] > 2:
+        yield "applicants", same(plain(result.problem.roster.everyone), saved.get("applicants"))
+    yield from (of_the_round := dict(figures_of_the_round(saved))).items()
+    known = {*DECISION, *OF_THE_LIST, *OF_THE_SOLVE, *of_the_round, "notes", "rounds"}
+    known -= {"draw_seed", "offers"} if result.offers is None else {"draw_seed"}
+    known |= {"applicants"} if saved["format"] > 2 else set()
+    known |= {"ineligible"} if result.problem.eligible is not None else set()
+    yield from ((name, None) for name in saved if name not in known)
+
+
+def figures_of_the_round(saved: dict[str, Any]) -> Verdicts:
+    """What the command line adds to a list or a draw."""
     overridable = {"alpha", "select", *["include", "exclude"] * (saved["format"] == 1)}
     yield "overrides", overridable.issuperset(saved.get("overrides") or ())
-    known = {*DECISION, *OF_THE_LIST, *OF_THE_SOLVE, "notes", "rounds"}
-    known -= {"offers"} if result.offers is None else set()
-    known |= {"ineligible"} if result.problem.eligible is not None else set()
-    if saved["rounds"] and "refill" in saved:
-        known.add("refill")
-        yield "refill", same(Refill(result, saved["rounds"][-1]).to_dict(), saved["refill"])
-    yield from ((name, None) for name in saved if name not in known)
+    if saved.get("rounds") and "refill" in saved:
+        ours = Refill(saved["rounds"][-1], saved).to_dict()
+        keys = ours if saved["format"] > 2 else ("new_offers", "vacated", "same_inputs")
+        yield "refill", same({key: ours[key] for key in keys}, saved["refill"])
 
 
 def figures_of_the_solve(best: Result, saved: dict[str, Any], seconds: float) -> Verdicts:
@@ -82,6 +91,8 @@ def _ties_agree(best: Result, saved: dict[str, Any]) -> bool | None:
     theirs, ours = {*won.tolist(), *lost.tolist()}, set(best.tied.tolist())
     if saved["format"] == 1 or saved["status"] != "optimal":  # which list them only roughly
         return theirs == ours or None
+    if saved["format"] == 2 and best.offers is not None:  # which knew no tie for an offer
+        ours -= set(best.people.tolist()) - theirs
     if theirs - ours and best.ties_complete or ours - theirs and saved.get("ties_complete"):
         return False
     return theirs <= ours or None

@@ -10,17 +10,16 @@ import pandas as pd
 from fairopt.errors import some
 from fairopt.inputs.cells import FLOAT_DIGITS, fold
 from fairopt.inputs.labels import Labels
-from fairopt.inputs.spellings import respelled, with_true_and_false
+from fairopt.inputs.spellings import respelled
 from fairopt.inputs.table import MERGED, SURVEY_ROWS
 from fairopt.maths.numbers import Numbers
 from fairopt.problem.problem import Problem
-from fairopt.problem.record import as_keys, inputs_hash
+from fairopt.problem.record import inputs_hash
 from fairopt.rules.custom import CustomRule
 from fairopt.solving.monitor import Limits
-from fairopt.summary import Part, Summary, Titled, plain
+from fairopt.summary import Part, Summary, Titled
 from fairopt.tuning import GAP
 
-PINS = "include", "exclude"
 VERDICTS = {"verified": "Verified.", "wrong": "NOT verified.", "unproven": "Could not be checked."}
 NAMING_LABELS = {"by_group", "notes", "price_of_parity"}
 STOPPED_SECONDS = 10.0
@@ -76,19 +75,23 @@ class Verification(Summary):
 
 
 class Examination:
-    """The findings and caveats so far."""
+    """The findings and caveats so far, on something that was saved for the `instance`."""
 
-    def __init__(self, limits: Limits) -> None:
-        self.limits, self.prefix = limits, ""
+    def __init__(self, instance: Problem, limits: Limits) -> None:
+        self.instance, self.limits = instance, limits
         self.findings: list[Finding] = []
         self.caveats: list[str] = []
         self.labels_may_differ = False
 
     def note(self, check: str, passed: bool | None, detail: str = "") -> None:
-        self.findings.append(Finding(self.prefix + check, passed, detail))
+        self.findings.append(Finding(check, passed, detail))
 
     def caveat(self, text: str) -> None:
-        self.caveats.append(self.prefix + text)
+        self.caveats.append(text)
+
+    def take_over(self, other: Examination, prefix: str = "") -> None:
+        self.findings += [f._replace(check=prefix + f.check) for f in other.findings]
+        self.caveats += [prefix + text for text in other.caveats]
 
     def differences(self, check: str, names: Collection[str]) -> None:
         self.note(check, not names, f"these differ: {some(sorted(names), 12)}" if names else "")
@@ -127,6 +130,9 @@ class Examination:
         advice = "to settle it, decide again and compare the lists"
         self.note("same inputs", None, f"the release that made it misread {cause}; {advice}")
         return True
+
+    def missing(self, why: str, remedy: str) -> None:
+        self.note("as it was decided", None, f"{why}; to settle it, {remedy}")
 
     def python_rules(self, problem: Problem) -> None:
         if any(isinstance(rule, CustomRule) for rule in problem.rules):
@@ -193,36 +199,3 @@ def _once_misread(problem: Problem) -> str | None:
     if any(re.search(r"[#%]|\b(and|or)\b", formula) for formula in problem.columns.values()):
         return "comments, percentages, and the values of `and` and `or` in formulas"
     return None
-
-
-def settings_of(problem: Problem) -> dict[str, Any]:
-    return plain(as_keys(problem.settings))
-
-
-def differing_keys(one: dict[str, Any], other: dict[str, Any]) -> set[str]:
-    """But for `words`, which decide nothing, and the keys that belong to one file.
-
-    The hash covers the numbers and the dates that those gave.
-    """
-
-    def value(settings: dict[str, Any], key: str) -> Any:
-        given = settings.get(key)
-        if key in PINS and isinstance(given, list):
-            return set(map(str, given))
-        return _in_one_form(given, key == "quotas")
-
-    keys = (one.keys() | other.keys()) - {"decimal", "dates", "words"}
-    return {key for key in keys if value(one, key) != value(other, key)}
-
-
-def _in_one_form(value: Any, from_a_table: bool) -> Any:
-    """`is` changes no match, and each type of file spells the labels of quotas in its own way."""
-    if isinstance(value, list):
-        return [_in_one_form(item, from_a_table) for item in value]
-    if not isinstance(value, dict):
-        return value
-    if value.keys() == {"is"} and isinstance(value["is"], list):
-        return value["is"]
-    keys = with_true_and_false(list(value)) if from_a_table else list(value)
-    items = [_in_one_form(item, from_a_table) for item in value.values()]
-    return dict(zip(keys, items)) if len(set(keys)) == len(value) else value

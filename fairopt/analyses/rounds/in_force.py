@@ -1,6 +1,7 @@
-"""The round in force: the optimum, or the list that a saved result holds."""
+"""The decision to speak of, and the rounds that led to it, as far as they can be had again."""
 
 import math
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -9,34 +10,75 @@ from typing import Any
 import numpy as np
 
 from fairopt import tuning
+from fairopt.analyses.lotteries.draw import draw
+from fairopt.analyses.next_round import Kept, Rounds
+from fairopt.analyses.rounds.draw_check import saved_urn
+from fairopt.analyses.rounds.optimality import could_be_optimal
+from fairopt.analyses.rounds.programme import Programme, as_instances
+from fairopt.analyses.rounds.sameness import differing_keys, settings_of
 from fairopt.errors import InfeasibleError, InputError
-from fairopt.files.saved import Saved, as_drawn, read_result, saved_selection
-from fairopt.maths.numbers import Floats
+from fairopt.files.decisions import read_decision
+from fairopt.files.saved import as_read_in, saved_selection, with_seed
 from fairopt.problem.problem import Problem
-from fairopt.problem.result import Result, Round
-from fairopt.solving.optimize import has_no_gap
-from fairopt.solving.presolve import presolve
+from fairopt.problem.record import Record, inputs_hash
+from fairopt.problem.result import Result
+from fairopt.problem.settings import Settings
+from fairopt.rules.limit import Limit
 from fairopt.solving.solve import proven
 from fairopt.solving.subproblem import Solution
 from fairopt.solving.ties import find_ties
-
-Kept = Result | Saved
 
 
 def in_force(
     problem: Problem | Result, keep: Kept | None = None, time_limit: float | None = None
 ) -> Result:
-    """An optimal result to speak of. Earlier rounds are taken as given: `verify` checks them."""
+    """An optimal list, or a draw. Earlier rounds are taken as given: `verify` checks them."""
     if isinstance(problem, Result):
         return in_force(problem.problem, problem, time_limit)
     if keep is None:
         return proven(problem, time_limit)
-    if isinstance(keep, Result) and keep.status == "optimal":
+    if isinstance(keep, Result):
+        return keep if keep.status in ("optimal", "drawn") else _optimal(keep, time_limit)
+    programme = Programme(read_decision(keep))
+    return _decided(programme.current(problem), programme.saved, programme.earlier, time_limit)
+
+
+def as_saved(problem: Problem, keep: Kept) -> Result:
+    """The list of a decision, optimal or not, in the problem as its round ran it."""
+    if isinstance(keep, Result):
         return keep
-    saved = read_result(keep.to_dict() if isinstance(keep, Result) else keep)
-    result = as_saved(problem, saved)
-    gap = saved["requested_gap"] or tuning.GAP
-    best = replace(proven(result.problem, time_limit, gap), earlier=result.earlier)
+    programme = Programme(read_decision(keep))
+    problem = programme.current(problem)
+    selection = saved_selection(problem, programme.saved)
+    return Result(problem, selection, "given", earlier=programme.earlier)
+
+
+def rounds_up_to(
+    result: Result, earlier: Problem | Sequence[Problem] = (), time_limit: float | None = None
+) -> list[Result]:
+    """The decisions that end in this one. They start late if some round cannot be had again."""
+    rounds, instances = [result], as_instances(earlier)
+    while rounds[0].earlier and (before := _round_before(rounds[0], instances, time_limit)):
+        rounds.insert(0, before)
+    return rounds
+
+
+def _decided(problem: Problem, record: Record, earlier: Rounds, seconds: float | None) -> Result:
+    selection = saved_selection(problem, record)
+    if "lottery" not in record:
+        gap = record["requested_gap"] or tuning.GAP
+        given = Result(problem, selection, "given", requested_gap=gap, earlier=earlier)
+        return _optimal(given, seconds)
+    urn = saved_urn(problem, record["lottery"])
+    drawn = draw(urn, record.get("draw_seed", ""), lambda: record["lottery"], earlier)
+    if not np.array_equal(drawn.selection, selection):
+        raise InputError("the saved list is not the one that its seed draws")
+    return drawn
+
+
+def _optimal(result: Result, seconds: float | None) -> Result:
+    gap = result.requested_gap if result.requested_gap > 0 else tuning.GAP
+    best = replace(proven(result.problem, seconds, gap), earlier=result.earlier)
     if np.array_equal(best.selection, result.selection):
         return best
     if result.broken or not could_be_optimal(result, best, gap):
@@ -46,66 +88,44 @@ def in_force(
         )
     solution = Solution(result.selection, gap, exact=False)
     ties = partial(
-        find_ties, result.problem.program, solution, math.inf if time_limit is None else time_limit
+        find_ties, result.problem.program, solution, math.inf if seconds is None else seconds
     )
     return replace(best, selection=result.selection, gap=gap, find_ties=ties, exact=False)
 
 
-def first_round(result: Result, time_limit: float | None = None) -> Result | None:
-    """The round that a refill goes back to, if its list is the optimum of the same instance."""
-    if result.earlier is None:
-        return None
-    saved = result.earlier.facts()[0]
-    keys = {
-        key: saved["settings"].get(key, ()) for key in ("alpha", "select", "include", "exclude")
-    }
+def _round_before(
+    result: Result, instances: Sequence[Problem], seconds: float | None
+) -> Result | None:
+    *earlier, (decision, *_) = result.earlier
     with suppress(InputError, InfeasibleError):
-        return in_force(result.problem.replace(**keys), saved | {"rounds": []}, time_limit)
+        if isinstance(decision, Result):
+            return in_force(decision, time_limit=seconds)
+        for problem in _as_recorded(decision, result, instances):
+            if inputs_hash(problem) == decision["inputs_sha256"]:
+                return _decided(problem, decision, tuple(earlier), seconds)
     return None
 
 
-def as_saved(problem: Problem, saved: dict[str, Any]) -> Result:
-    """The saved list, in the problem as that round ran it: with its overrides and kept offers."""
-    rounds, settings = saved["rounds"], saved["settings"]
-    keys = {"alpha", "select", "include", "exclude"} & set(saved.get("overrides") or ())
-    keys |= {"include", "exclude"} if rounds else set()
-    problem = as_drawn(problem, [*rounds, saved][0])
-    problem = problem.replace(**{key: settings.get(key, ()) for key in keys})
-    earlier = (
-        Round(rounds[-1] | {"rounds": rounds[:-1]}, rounds[-1]["withdrawn"]) if rounds else None
-    )
-    return Result(problem, saved_selection(problem, saved), "given", earlier=earlier)
+def _as_recorded(record: Record, later: Result, instances: Sequence[Problem]) -> Iterator[Problem]:
+    """A round's settings on each table that it may have had: a given one, or the next round's."""
+    roster, joined = later.problem.roster, later.earlier[-1].joined
+    late = np.isin(roster.owner, roster.search(() if joined is None else joined))
+    in_time = roster.source.take(np.unique(roster.source_row[~late])) if late.any() else None
+    first = later.earlier[0].record["format"]
+    for problem, table in [
+        *((as_read_in(p, first), None) for p in instances),
+        (later.problem, in_time),
+    ]:
+        keys = differing_keys(settings_of(problem), record["settings"])
+        with suppress(InputError):
+            changes = {key: _setting(record, key) for key in keys & Settings.model_fields.keys()}
+            yield with_seed(problem.replace(candidates=table, **changes), record["seed"])
 
 
-def could_be_optimal(result: Result, other: Result, gap: float) -> bool:
-    """Whether `solve` may call a list optimal at this gap, though another meets the rules."""
-    program, objective = result.problem.program, result.problem.objective
-    if np.array_equal(result.selection, other.selection):
-        return True
-    if not gap or has_no_gap(program, presolve(program.rows, program.choices)):
-        return (
-            other.status != "optimal" and objective.compare(result.selection, other.selection) >= 0
-        )
-    log_unit = objective.log_size[result.selection != other.selection].max()
-    log_unit = log_unit if log_unit > -math.inf else 0
-    allowed = gap * modest_gain(objective.values(other.selection | result.selection, log_unit))
-    lead = objective.lead(other.selection, result.selection, log_unit)
-    return not lead > allowed and _twins_in_order(result)
-
-
-def modest_gain(values: Floats) -> float:
-    """What a gap is at most a share of, if two outcomes differ in no value that is above 1.
-
-    Giants do not widen the gap: it is this that `solve` and `lottery` promise.
-    """
-    return float(np.minimum(abs(values), tuning.GIANT / tuning.DWARF).sum())
-
-
-def _twins_in_order(result: Result) -> bool:
-    """Whether nobody is passed over for a lower-ranked person whom no rule tells apart."""
-    program = result.problem.program
-    choices = program.ranking.order(np.arange(len(program.choices)))
-    kind = program.twins(choices)
-    by_kind = np.argsort(kind, kind="stable")
-    selected = result.selection[choices[by_kind]]
-    return not ((selected[1:] > selected[:-1]) & (np.diff(kind[by_kind]) == 0)).any()
+def _setting(record: Record, key: str) -> Any:
+    if key not in record["settings"]:
+        return Settings.model_fields[key].get_default(call_default_factory=True)
+    value = record["settings"][key]
+    if key == "quotas" and isinstance(value, list):
+        return [Limit(**limit) if isinstance(limit, dict) else limit for limit in value]
+    return value

@@ -1,89 +1,95 @@
-"""Fill vacated places, and revoke no offer."""
+"""Fill vacated places, and say what that changed."""
 
-from collections.abc import Iterator, Mapping
+import re
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any, Unpack
 
-import numpy as np
 import pandas as pd
 
+from fairopt.analyses.next_round import Kept, next_round
+from fairopt.analyses.rounds.sameness import PINS, differing_keys, same
 from fairopt.errors import some
-from fairopt.files.saved import Saved, as_drawn, read_result
+from fairopt.inputs.ids import EMAIL
 from fairopt.problem.problem import Problem
-from fairopt.problem.record import inputs_hash
-from fairopt.problem.result import Result, Round
+from fairopt.problem.record import Record
+from fairopt.problem.result import Result
 from fairopt.solving.solve import SolveOptions, solve
-from fairopt.summary import Part, Summary
+from fairopt.summary import Part, Summary, listing
+
+
+def refill(
+    problem: Problem,
+    kept: Kept,
+    withdraw: Any = (),
+    *,
+    moves: bool = True,
+    **options: Unpack[SolveOptions],
+) -> Result:
+    """The best list after a list or a draw, without those who `withdraw` or withdrew before.
+
+    Nobody else's benefit falls. Holders may move up to a better offer, unless `moves` is false.
+    `problem` may have late applicants or other rules. The other keywords are those of `solve`.
+    """
+    problem, earlier = next_round(problem, kept, withdraw, moves)
+    return replace(solve(problem, **options), earlier=earlier)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Refill(Summary):
-    """How a result differs from the round `before` it, as that was saved."""
+    """How a round differs from the one `before` it, by their records."""
 
-    result: Result
-    before: dict[str, Any]
+    before: Record
+    after: Record
+
+    @classmethod
+    def of(cls, result: Result) -> Refill:
+        return cls(result.earlier[-1].record, result.record)
+
+    @property
+    def moved_up(self) -> pd.Index:
+        before = {_person(i): offer for i, offer in (self.before.get("offers") or {}).items()}
+        now = (self.after.get("offers") or {}).items()
+        return pd.Index(sorted(i for i, o in now if not same(before.get(_person(i), o), o)), "str")
+
+    @property
+    def changed(self) -> list[str]:
+        """The keys of the instance that did."""
+        keys = differing_keys(self.before["settings"], self.after["settings"]) - {*PINS, "seed"}
+        return sorted(keys | ({"seed"} if self.before["seed"] != self.after["seed"] else set()))
 
     def facts(self) -> dict[str, Any]:
-        before, now = pd.Index(self.before["selected"], dtype=str), self.result.selected.astype(str)
+        before, now = self.before["selected"], self.after["selected"]
         return {
-            "new_offers": now.difference(before),
-            "vacated": before.difference(now),
-            "same_inputs": inputs_hash(self.result.problem) == self.before["inputs_sha256"],
-        }
+            "new_offers": _others(now, before),
+            "vacated": _others(before, now),
+            "same_inputs": self.before["inputs_sha256"] == self.after["inputs_sha256"],
+            "joined": self.before["joined"],
+        } | self.fields("moved_up", "changed")
 
     def parts(self) -> Iterator[Part]:
         facts = self.facts()
         yield f"Vacated: {some(facts['vacated'], 100) or 'none'}."
         yield f"New offers: {some(facts['new_offers'], 100) or 'none'}."
-        if idle := [i for i in self.before["withdrawn"] if i not in facts["vacated"]]:
+        if len(facts["moved_up"]):
+            yield f"Moved up to a better offer: {some(facts['moved_up'], 100)}."
+        if idle := _others(self.before["withdrawn"], self.before["selected"]).tolist():
             yield f"Withdrawn without having held an offer: {some(idle, 100)}."
+        if facts["joined"]:
+            yield f"Late applicants: {some(facts['joined'], 100)}."
+        if facts["changed"]:
+            yield f"Changed since the last round: {listing(facts['changed'])}."
         if not facts["same_inputs"]:
-            yield "The candidates' data has changed since the saved result."
+            yield "The ids or the columns in use differ from those of the saved result."
+        if facts["changed"] or not facts["same_inputs"]:
+            yield "Keep the earlier instance and its table: verify needs them, with --earlier."
 
 
-def refill(
-    problem: Problem, kept: Result | Saved, withdraw: Any = (), **options: Unpack[SolveOptions]
-) -> Result:
-    """Fill the places of those who `withdraw`, under the same rules, and revoke no other offer.
-
-    Earlier withdrawals stay out, and the lottery keeps its seed. The keywords are those of `solve`.
-    """
-    if isinstance(kept, Result):
-        before: Any = kept
-        offers, gone = kept.selected if kept.offers is None else kept.offers, kept.problem.exclude
-        if kept.problem.lottery is not problem.lottery:
-            problem = as_drawn(
-                problem, kept.earlier.facts()[0] if kept.earlier else kept.decision()
-            )
-    else:
-        before = read_result(kept)
-        offers, gone = held(before), before["settings"].get("exclude", ())
-        problem = as_drawn(problem, [*before["rounds"], before][0])
-    withdrawn = problem.ids[problem.roster.locate(withdraw)].unique()
-    result = solve(next_round(problem, offers, gone, withdrawn), **options)
-    return replace(result, earlier=Round(before, withdrawn.astype(str).tolist()))
+def _person(id: str) -> str:
+    """An email address is one id in any case."""
+    return id.lower() if re.fullmatch(EMAIL, id) else id
 
 
-def held(saved: dict[str, Any]) -> Any:
-    """The saved ids, each with its offer if it has one."""
-    return saved.get("offers") or saved["selected"]
-
-
-def next_round(problem: Problem, offers: Any, *withdrawals: Any) -> Problem:
-    """The problem in which the `offers` stand, but for those of people who have withdrawn."""
-    roster, ids = problem.roster, problem.ids
-    found = np.concatenate([roster.find(gone) for gone in withdrawals])
-    withdrawn = problem.mask(found[found >= 0])
-    exclude = ids[problem.mask(problem.pins(False)) | withdrawn]
-    if not isinstance(offers, Mapping | pd.Series):
-        holding = problem.mask(problem.pins(True)) | problem.mask(roster.locate(offers))
-        return problem.replace(include=ids[holding > withdrawn], exclude=exclude)
-    named = (
-        problem.include if isinstance(problem.include, Mapping) else dict.fromkeys(problem.include)
-    )
-    promised: dict[int, Any] = {}
-    for some_offers in (named, dict(offers.items())):
-        promised |= dict(zip(roster.locate(list(some_offers)).tolist(), some_offers.values()))
-    people = [person for person in sorted(promised) if not withdrawn[person]]
-    include = dict(zip(ids[people].tolist(), (promised[person] for person in people)))
-    return problem.replace(include=include, exclude=exclude)
+def _others(ids: list[str], known: list[str]) -> pd.Index:
+    people = set(map(_person, known))
+    return pd.Index(sorted(i for i in ids if _person(i) not in people), "str")

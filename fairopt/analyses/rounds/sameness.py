@@ -1,4 +1,4 @@
-"""Whether a figure that was saved is the one that was just computed."""
+"""Whether a figure or a setting that was saved is the one at hand."""
 
 import math
 import re
@@ -9,7 +9,11 @@ import pandas as pd
 
 from fairopt.inputs.cells import fold
 from fairopt.inputs.spellings import YES_NO, meanings, with_true_and_false
+from fairopt.problem.problem import Problem
+from fairopt.problem.record import as_keys
+from fairopt.summary import plain
 
+PINS = "include", "exclude"
 ROUNDING = 1e-12  # of a sum's terms, by which releases and processors may differ in it
 
 
@@ -40,7 +44,7 @@ def same(ours: Any, theirs: Any, doubt: Mapping[str, float] = {}, within: float 
 
 def same_texts(ours: list[str], theirs: list[Any]) -> bool:
     """For sentences, which may name labels."""
-    return len(ours) == len(theirs) and all(map(same, ours, theirs, strict=False))
+    return len(ours) == len(theirs) and all(map(same, ours, theirs))
 
 
 def _with_folded_keys(row: dict) -> dict:
@@ -59,3 +63,36 @@ def _by_label(rows: list[dict], columns: list[str]) -> list[dict]:
 def _words(value: Any) -> list[str | float]:
     """Those of a label, or of a sentence that names some, or a column."""
     return [YES_NO.get(word, word) for word in meanings(re.split("([,:]? )", fold(value)))]
+
+
+def settings_of(problem: Problem) -> dict[str, Any]:
+    return plain(as_keys(problem.settings))
+
+
+def differing_keys(one: dict[str, Any], other: dict[str, Any]) -> set[str]:
+    """But for `words`, which decide nothing, and the keys that belong to one file.
+
+    The hash covers the numbers and the dates that those gave.
+    """
+
+    def value(settings: dict[str, Any], key: str) -> Any:
+        given = settings.get(key)
+        if key in PINS and isinstance(given, list):
+            return set(map(str, given))
+        return _in_one_form(given, key == "quotas")
+
+    keys = (one.keys() | other.keys()) - {"decimal", "dates", "words"}
+    return {key for key in keys if value(one, key) != value(other, key)}
+
+
+def _in_one_form(value: Any, from_a_table: bool) -> Any:
+    """`is` changes no match, and each type of file spells the labels of quotas in its own way."""
+    if isinstance(value, list):
+        return [_in_one_form(item, from_a_table) for item in value]
+    if not isinstance(value, dict):
+        return value
+    if value.keys() == {"is"} and isinstance(value["is"], list):
+        return value["is"]
+    keys = with_true_and_false(list(value)) if from_a_table else list(value)
+    items = [_in_one_form(item, from_a_table) for item in value.values()]
+    return dict(zip(keys, items)) if len(set(keys)) == len(value) else value

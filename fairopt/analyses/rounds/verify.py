@@ -1,69 +1,49 @@
-"""Check a saved result from scratch, trusting nothing in it."""
+"""Replay a saved programme round by round, trusting nothing in it."""
 
-import math
+from collections.abc import Collection, Sequence
 from contextlib import suppress
-from functools import partial
-from typing import Any
-
-import numpy as np
+from itertools import pairwise
+from typing import NamedTuple
 
 from fairopt.analyses.lotteries.lottery import Lottery
-from fairopt.analyses.prices.price import Change
-from fairopt.analyses.rounds.draws import LotteryReplay
-from fairopt.analyses.rounds.figures import figures_of_the_list, figures_of_the_solve
-from fairopt.analyses.rounds.findings import (
-    PINS,
-    Examination,
-    Verification,
-    differing_keys,
-    gap_is_false,
-    settings_of,
-)
-from fairopt.analyses.rounds.in_force import could_be_optimal
-from fairopt.analyses.rounds.refill import held, next_round
-from fairopt.errors import InfeasibleError, InputError, OutOfTime, StoppedError, some
-from fairopt.files.saved import Saved, as_read_in, as_result, read_json, saved_selection, with_seed
-from fairopt.files.saved_lottery import as_lottery, has_lottery
-from fairopt.inputs.spec import Spec
+from fairopt.analyses.next_round import joined
+from fairopt.analyses.rounds.draw_check import DrawCheck
+from fairopt.analyses.rounds.findings import Examination, Verification
+from fairopt.analyses.rounds.list_check import ListCheck, other_settings
+from fairopt.analyses.rounds.programme import Programme, as_instances, is_an_old_refill
+from fairopt.analyses.rounds.sameness import settings_of
+from fairopt.errors import InputError, StoppedError, some
+from fairopt.files.decisions import as_record, overrides_in
+from fairopt.files.saved import Saved, read_json
 from fairopt.problem.problem import Problem
-from fairopt.problem.record import as_keys, inputs_hash
+from fairopt.problem.record import Record, inputs_hash
 from fairopt.problem.result import Result
 from fairopt.solving.monitor import Limits
-from fairopt.solving.solve import optimum
-from fairopt.summary import count
-from fairopt.tuning import GAP
+from fairopt.summary import count, plain
 
-OVERRIDABLE = "alpha", "select"
+ANOTHER_INSTANCE = "it had another table or other rules"
 SINCE_FORMAT_2 = "seed", "requested_gap", "rounds", "ties_complete", "offers", "ineligible"
-OTHER_TICKETS = (
-    "without ids, tickets come from every cell, even one that is not in use; the table's original "
-    "file would settle it"
-)
 
 
 def verify(
     problem: Problem,
     saved: Result | Lottery | Saved,
     *,
+    earlier: Problem | Sequence[Problem] = (),
     time_limit: float | None = None,
     overrides: bool = False,
 ) -> Verification:
-    """Replay a saved result with its earlier rounds, a lottery or a draw; recompute every field.
+    """Replay a saved list, lottery or draw with the rounds before it, and recompute every field.
 
-    With `overrides`, it may have used the alpha or select that it says the command line gave.
+    `earlier` has the instances of rounds whose table or rules were others, in any order. With
+    `overrides`, a round may have used the alpha or select that the command line gave.
     """
     data, name = read_json(saved.to_dict() if isinstance(saved, Result | Lottery) else saved)
-    replay: Examination
-    if has_lottery(data):
-        replay = LotteryReplay(Limits(time_limit))
-        run = partial(replay.run, problem, as_lottery(data, name), data.get("lottery") and data)
-    else:
-        replay = Replay(problem, Limits(time_limit))
-        run = partial(replay.run, as_result(data, name), overrides)
-        if data["format"] == 1 and (later := [key for key in SINCE_FORMAT_2 if key in data]):
-            replay.note("its format", False, f"it says 1, which had no {some(later)}")
+    replay = Replay(problem, as_instances(earlier), as_record(data, name), Limits(time_limit))
+    if data.get("format") == 1 and (later := [key for key in SINCE_FORMAT_2 if key in data]):
+        replay.note("its format", False, f"it says 1, which had no {some(later)}")
     try:
-        run()
+        replay.run(overrides)
     except StoppedError as error:
         replay.note("finished", None, f"the check {error.cause}; run it again to settle it")
     except InputError as error:
@@ -71,197 +51,105 @@ def verify(
     return replay.verification
 
 
+class RoundProblem(NamedTuple):
+    """The problem of a round, from an instance and the keys that the command line overrode."""
+
+    instance: Problem
+    problem: Problem
+    overrides: Collection[str]
+
+
 class Replay(Examination):
-    def __init__(self, instance: Problem, limits: Limits) -> None:
-        super().__init__(limits)
-        self.instance = instance
+    def __init__(
+        self, instance: Problem, earlier: list[Problem], saved: Record, limits: Limits
+    ) -> None:
+        super().__init__(instance, limits)
+        self.earlier, self.programme = earlier, Programme(saved)
 
-    def run(self, saved: dict[str, Any], overrides: bool) -> None:
-        """Each round's pins come from the instance and the round before, never from the file."""
-        rounds = self._rounds_to_check(saved)
-        drawn = self._as_drawn([*rounds, saved][0]["format"])
-        if self.was_read_otherwise(drawn, [*rounds, saved][0]):
+    def run(self, overrides: bool) -> None:
+        programme, oldest = self.programme, [*self.earlier, self.instance][0]
+        if self.was_read_otherwise(programme.unpinned(0, oldest, ()), programme.records[0]):
             return
-        offers: Any = None
-        withdrawn: list[str] = []
-        for number, earlier in enumerate(rounds, 1):
-            self.prefix = f"round {number}: "
-            problem, known = self._overridden(drawn, earlier, overrides), False
-            with suppress(InputError):  # a holder from another table may be unknown in this one
-                problem, withdrawn = self._pinned(problem, earlier, offers, withdrawn)
-                known = inputs_hash(problem) == earlier["inputs_sha256"]
-            if not known or _other_settings(problem, earlier):
-                self._missing("it had another table or other rules", "its own result and instance")
-                drawn = with_seed(drawn, earlier["seed"])
-                drawn = next_round(drawn, (), earlier["settings"].get("exclude", ()))
+        found = self._earlier_problems(overrides)
+        for number, match in enumerate(found):
+            if match:
+                self._check(number, *match)
             else:
-                self._decision(problem, earlier)
-            withdrawn = [*withdrawn, *earlier["withdrawn"]]
-            offers = _still_held(earlier, withdrawn)
-        self.prefix = ""
-        problem = self._overridden(drawn, saved, overrides)
-        problem, withdrawn = self._pinned(problem, saved, offers, withdrawn)
-        if withdrawn or offers is not None:
-            people = count(len(withdrawn)) + f" ({some(withdrawn)})" * bool(withdrawn)
+                lacking = Examination(self.instance, self.limits)
+                lacking.missing(ANOTHER_INSTANCE, "give its instance with --earlier")
+                self.take_over(lacking, f"round {number + 1}: ")
+        self._events([*(match and match.instance for match in found), self.instance])
+        last = self._problem_of(programme.last, self.instance, overrides)
+        self.python_rules(last.problem)
+        self._check(programme.last, *last)
+
+    def _problem_of(self, number: int, instance: Problem, overrides: bool) -> RoundProblem:
+        keys = overrides_in(self.programme.records[number]) if overrides else {}
+        return RoundProblem(instance, self.programme.problem(number, instance, keys), keys)
+
+    def _earlier_problems(self, overrides: bool) -> list[RoundProblem | None]:
+        """For each earlier round, that of the given instance which it had, if any.
+
+        An instance serves one run of rounds, or else a file could go back to one that suits it.
+        """
+        found: list[RoundProblem | None] = [None] * self.programme.last
+        current, unused = self.instance, list(self.earlier)
+        for number in reversed(range(len(found))):
+            for instance in [current, *unused]:
+                with suppress(InputError):
+                    match = self._problem_of(number, instance, overrides)
+                    if _is_that_of(self.programme.records[number], match.problem):
+                        if instance is not current:
+                            unused.remove(current := instance)
+                        found[number] = match
+                        break
+        return found
+
+    def _check(
+        self, number: int, instance: Problem, problem: Problem, keys: Collection[str]
+    ) -> None:
+        programme, is_last = self.programme, number == self.programme.last
+        record = programme.records[number]
+        check = (DrawCheck if "lottery" in record else ListCheck)(instance, self.limits)
+        try:
+            _note_departures(check, instance, record, keys)
+            if isinstance(check, ListCheck) and not number and is_an_old_refill(record):
+                check.old_refill(programme.unpinned(0, instance, keys), record)
+            (check.in_full if is_last else check.decision)(problem, record)
+        finally:
+            self.take_over(check, "" if is_last else f"round {number + 1}: ")
+
+    def _events(self, had: list[Problem | None]) -> None:
+        """What happened between the rounds, of which only the late applicants can be checked."""
+        rounds, first = self.programme.earlier, self.programme.records[0]
+        gone = [i for round in rounds for i in round.withdrawn]
+        if is_an_old_refill(first):
+            excluded = set(map(str, (had[0] or self.instance).exclude))
+            old = map(str, first["settings"].get("exclude", ()))
+            gone = [*(i for i in old if i not in excluded), *gone]
+        if rounds or gone:
+            people = count(len(gone)) + f" ({some(gone)})" * bool(gone)
             self.caveat(f"it is a refill that takes it as given that {people} withdrew")
-        self.python_rules(problem)
-        self.inputs(problem, saved)
-        if (other := _other_settings(problem, saved)) == {"seed"} and _redrawn(problem, saved):
-            self.note("same seed", None, OTHER_TICKETS)
-        else:
-            self.differences("same settings", other)
-        result, best = self._decision(problem, saved)
-        agree = dict(figures_of_the_list(result, saved))
-        if best and self.verification.status != "wrong":
-            agree |= figures_of_the_solve(best, saved, self.limits.seconds_left)
-        self.figures("figures as recorded", agree, saved)
-
-    def _rounds_to_check(self, saved: dict[str, Any]) -> list[dict[str, Any]]:
-        """None, if the problem that was given is that of the last round and not of the first."""
-
-        def same_pins(other: dict[str, Any]) -> bool:
-            return not differing_keys(settings_of(self.instance), other["settings"]) & set(PINS)
-
-        if saved["rounds"] and same_pins(saved) and not same_pins(saved["rounds"][0]):
-            self.caveat("the problem is that of its last round, so no earlier round was checked")
-            return []
-        return saved["rounds"]
-
-    def _as_drawn(self, format: int) -> Problem:
-        """The instance as the release that made the first round read it, with its seed."""
-        problem, instance = as_read_in(self.instance, format), self.instance
-        if format > 1:
-            return problem
-        if (instance.include or instance.exclude) and (advice := instance.roster.on_row_numbers):
-            self.caveat(f"it takes include and exclude as row numbers, but today {advice}")
-        return with_seed(problem, 0)
-
-    def _missing(self, why: str, proof: str) -> None:
-        self.note("as it was decided", None, f"{why}; to settle it, verify {proof}")
-
-    def _overridden(self, problem: Problem, saved: dict[str, Any], allowed: bool) -> Problem:
-        keys = set(OVERRIDABLE) & set(saved.get("overrides") or ()) if allowed else ()
-        theirs, ours = saved["settings"], settings_of(problem)
-        changes = {key: theirs[key] for key in sorted(keys) if theirs[key] != ours[key]}
-        for key, value in changes.items():
-            self.caveat(f"it used {key} {value} in place of the instance's {ours[key]}")
-        return problem.replace(**changes) if changes else problem
-
-    def _pinned(
-        self, problem: Problem, saved: dict[str, Any], offers: Any, withdrawn: list[str]
-    ) -> tuple[Problem, list[str]]:
-        """The problem of a round, and everyone who has withdrawn by then."""
-        if offers is not None:
-            return next_round(problem, offers, withdrawn), withdrawn
-        if saved["format"] > 1 or not set(PINS) <= set(saved.get("overrides") or ()):
-            return problem, withdrawn
-        # A refill of format 1 has no record of earlier rounds, but it is no hand-picked list if
-        # the same withdrawals from the optimum lead to it.
-        include, exclude = (saved["settings"].get(key, ()) for key in PINS)
-        withdrawn = problem.ids[
-            np.setdiff1d(problem.roster.locate(exclude), problem.pins(False))
-        ].tolist()
-        first = self._best(problem, GAP, self.limits.seconds_left)
-        after = first and next_round(problem, first.selected, withdrawn)
-        again = self._best(after, GAP, self.limits.seconds_left) if after else None
-        for solved in filter(None, (first, again)):
-            self._note_other_tickets(solved)
-        proven = first and again and first.status == again.status == "optimal"
-        if not (proven and again and set(again.selected.astype(str)) == set(saved["selected"])):
-            why = "it is a refill of format 1, which keeps no earlier rounds"
-            self._missing(why, "each result before it, and see that its offers stood")
-        return next_round(problem, include, withdrawn), withdrawn
-
-    def _best(self, problem: Problem, gap: float, seconds: float) -> Result | None:
-        """The optimum, or the best list that is found in time; None if there is none."""
-        with suppress(InfeasibleError, OutOfTime):
-            return optimum(problem, seconds, gap, explain=False)
-        return None
-
-    def _decision(self, problem: Problem, saved: dict[str, Any]) -> tuple[Result, Result | None]:
-        """Check a round's list. Gives it, and what solving again gives if that is the same."""
-        result = Result(problem, saved_selection(problem, saved), "given")
-        if saved["format"] == 1 and (later := _settings_since_format_2(problem)):
-            self.note("its format", False, f"it says 1, which had no {some(later)}")
-        self.note("no id repeated", len(result.selected) == len(saved["selected"]))
-        breaches = "; ".join(f"it breaks {name}" for name in result.broken)
-        self.note("meets the rules", not breaches, breaches)
-        if breaches:
-            return result, None
-        if saved["status"] != "optimal":
-            self.caveat(f"it was saved with the status {saved['status']}")
-        gap = GAP if saved["requested_gap"] is None else saved["requested_gap"]
-        if gap != GAP:
-            self.caveat(f"it was solved to a gap of {gap:g} in place of {GAP:g}")
-        best = self._best(problem, gap, self.seconds_for(saved))
-        proven = best is not None and best.status == "optimal"
-        if best and proven and np.array_equal(best.selection, result.selection):
-            self.note("optimal", True, "solving again gives the same list")
-            self._note_other_tickets(best)
-            return best, best
-        tie = best and not problem.objective.compare(best.selection, result.selection)
-        if tie and proven and _redrawn(problem, saved):
-            self.note("the lottery's choice", None, OTHER_TICKETS)
-        elif best and _refutes(best, result, saved, gap):
-            self.note("optimal", False, _shortfall(result, best))
-        else:
-            self.unproven(saved, solved_again=proven)
-        return result, None
-
-    def _note_other_tickets(self, best: Result) -> None:
-        """A file can claim any format, so the reader must know where that decided a tie."""
-        if best.problem.table.before_format_3:
-            tied = best.shown[best.tied]
-            if not np.array_equal(best.problem.lottery(tied), self.instance.lottery(tied)):
-                self.caveat(
-                    "its ties were drawn as an earlier format drew them, not as today's does"
-                )
+        for number, (round, (before, now)) in enumerate(zip(rounds, pairwise(had)), 2):
+            if round.record.get("offers") and not round.moves:
+                self.caveat(f"in round {number}, no holder was allowed to move up")
+            if before and now and (round.joined is not None or round.record["format"] > 2):
+                agrees = plain(joined(now, before.roster.everyone)) == plain(round.joined)
+                self.note(f"round {number}: late applicants as recorded", agrees)
+        if unused := sum(all(instance is not used for used in had) for instance in self.earlier):
+            self.caveat(f"no round needed {count(unused, 'of', 'of')} the earlier instances")
 
 
-def _settings_since_format_2(problem: Problem) -> list[str]:
-    rules = [rule for rule in (*problem.parity, *problem.constraints) if isinstance(rule, Spec)]
-    given = {key for spec in (problem.settings, *rules) for key in as_keys(spec)}
-    return sorted(given & {"columns", "eligible", "offer", "undeclared", "within"})
+def _note_departures(
+    check: Examination, instance: Problem, record: Record, keys: Collection[str]
+) -> None:
+    ours, theirs = settings_of(instance) if keys else {}, record["settings"]
+    for key in sorted(key for key in keys if ours[key] != theirs[key]):
+        check.caveat(f"it used {key} {theirs[key]} in place of the instance's {ours[key]}")
+    pins = record["format"] == 1 and (instance.include or instance.exclude)
+    if pins and (advice := instance.roster.on_row_numbers):
+        check.caveat(f"it takes include and exclude as row numbers, but today {advice}")
 
 
-def _still_held(saved: dict[str, Any], withdrawn: list[str]) -> Any:
-    """Without those who withdrew, who may no longer be eligible."""
-    offers, gone = held(saved), set(withdrawn)
-    kept = [i for i in offers if i not in gone]
-    return {i: offers[i] for i in kept} if isinstance(offers, dict) else kept
-
-
-def _other_settings(problem: Problem, saved: dict[str, Any]) -> set[str]:
-    same_seed = problem.seed == saved["seed"] == saved["settings"].get("seed", problem.seed)
-    differing = differing_keys(settings_of(problem), saved["settings"]) - {"seed"}
-    return differing if same_seed else differing | {"seed"}
-
-
-def _redrawn(problem: Problem, saved: dict[str, Any]) -> bool:
-    """Whether cells that the hash does not cover may have given other tickets."""
-    lottery = problem.lottery
-    if lottery.rows is None or lottery.given_seed != saved["settings"].get("seed"):
-        return False
-    return saved["format"] > 1 and (lottery.given_seed is not None or lottery.seed != saved["seed"])
-
-
-def _refutes(best: Result, result: Result, saved: dict[str, Any], gap: float) -> bool:
-    """Whether a list that meets the rules shows the saved one to be less than it claims."""
-    if saved["status"] != "stopped":
-        return not could_be_optimal(result, best, gap)
-    objective = result.problem.objective
-    log_unit = objective.log_size[result.selection].max(initial=-math.inf)
-    log_unit = log_unit if log_unit > -math.inf else 0
-    lead = objective.lead(best.selection, result.selection, log_unit)
-    return gap_is_false(saved, lead, objective.gain(result.selection, log_unit))
-
-
-def _shortfall(result: Result, best: Result) -> str:
-    order = result.problem.objective.compare(best.selection, result.selection)
-    if order == 0:
-        return "it is as good as the optimum, but not the lottery's choice"
-    if order < 0:
-        return "it passes over someone for a lower-ranked person whom no rule tells apart"
-    moved = int((best.mask > result.mask).sum())
-    fault = f"it passes over {count(moved)}" if moved else "it differs from the optimum"
-    return f"{fault}, and forgoes {Change(best, result).cost}"
+def _is_that_of(record: Record, problem: Problem) -> bool:
+    return not other_settings(problem, record) and inputs_hash(problem) == record["inputs_sha256"]

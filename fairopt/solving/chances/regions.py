@@ -93,9 +93,7 @@ class Relaxation(Region):
     ) -> None:
         several, program = claims.choices.several, rules.program
         claims = claims.pooled(kinds.of if several else kinds.cell)
-        super().__init__(
-            claims, GrowingProgram(limits, wide=len(claims.sizes) > tuning.FEW_SHARERS)
-        )
+        super().__init__(claims, GrowingProgram(limits, wide=len(claims.sizes) > tuning.MANY_POOLS))
         pool = claims.choices.spread(claims.pool)
         self._rules, self._alike = rules, crossed(pool, kinds.offer) if several else pool
         example = np.unique(self._alike, return_index=True)[1]

@@ -177,7 +177,7 @@ class Search:
         distinct, which = np.unique(sums[:, :-1], axis=0, return_inverse=True)
         least, most = self.rules.places
         bounds = [Bounds(np.append(s, least), np.append(s, most)) for s in distinct]
-        return list(map(Regime, np.bincount(which, mixture.weights), bounds, bounds, strict=False))
+        return list(map(Regime, np.bincount(which, mixture.weights), bounds, bounds))
 
     def gap(self, chances: Floats) -> float:
         """Under leximin it speaks only of the lowest utility."""

@@ -58,7 +58,7 @@ class Segments:
             at_price = np.clip(-level - log_unit, logs, math.log(tuning.VALUE_CAP))
             errors = np.exp(at_price) * (high - low) * widths * coarse.sum()
             needless = (widths < tuning.FINE_SEGMENT) & (errors < tuning.GAP * region.totals.sum())
-            coarse &= ~(needless & (coarse.sum() > tuning.FEW_SHARERS))
+            coarse &= ~(needless & (coarse.sum() > tuning.MANY_COARSE))
             coarse &= (widths > tuning.FINEST_SEGMENT) & (errors > ratio(log_slack, log_unit))
             if abs(marginal - log_unit) > math.log(tuning.GIANT):
                 log_unit = marginal

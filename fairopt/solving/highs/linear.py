@@ -46,7 +46,7 @@ class LinearProgram:
             unknowns, tally = rows.link
             entry, unknown = tally.entries(np.arange(len(unknowns.lower)))
             linked = tally.part[entry], self._declare(unknowns) + unknown, tally.weights(entry)
-            entries = tuple(map(np.append, entries, linked, strict=False))  # type: ignore[assignment]
+            entries = tuple(map(np.append, entries, linked))  # type: ignore[assignment]
         row, column, weight = entries
         lower, upper = rows.room(*self._columns.given)
         wanted = (lower > 0) | (upper < 0)
@@ -98,7 +98,7 @@ class LinearProgram:
             size += len(blocks[k].row) - len(self._blocks[k].row)
         zeros = np.zeros(size - len(self._least))
         breaches = Variables(zeros - penalty, zeros, zeros + np.inf, zeros > 0)
-        variables = Variables(*map(np.append, self._variables(gain), breaches, strict=False))
+        variables = Variables(*map(np.append, self._variables(gain), breaches))
         fractions = self._solve(variables, blocks, **CENTRAL if many else {})
         assert fractions is not None
         return fractions
@@ -110,7 +110,7 @@ class LinearProgram:
         met_by_nobody = (rows.size > tuning.FEW_PARTS) & (lower <= 0) & (upper >= 0)
         side, broken = np.nonzero(np.isfinite(np.vstack([lower, upper])) & ~met_by_nobody)
         more = broken, first + np.arange(len(broken)), np.where(side, -unit, unit)
-        return Constraints(lower, upper, *map(np.append, (row, column, weight), more, strict=False))
+        return Constraints(lower, upper, *map(np.append, (row, column, weight), more))
 
     def _variables(self, gain: Floats) -> Variables:
         is_column = np.arange(len(self._least)) < len(gain)

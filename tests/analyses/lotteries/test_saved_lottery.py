@@ -127,7 +127,7 @@ def test_the_command_draws_only_from_a_lottery_of_its_instance(run, write):
     fresh = run("lottery", talk, "--draw", "5", "--json").stdout
     assert run("lottery", talk, "--keep", "lottery.json", "--draw", "5", "--json").stdout == fresh
     run("lottery", INSTANCES / "panel.yaml", "--keep", "lottery.json", "--draw", "5", code=2)
-    run("solve", talk, "--keep", write("draw.json", fresh), code=2)
+    assert "selected nobody yet" in run("solve", talk, "--keep", "lottery.json", code=2).output
 
 
 @pytest.mark.parametrize("alpha", [4, "inf"])

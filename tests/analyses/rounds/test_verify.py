@@ -92,7 +92,7 @@ def test_no_forged_field_passes_in_silence(run, write):
         for path, forged in forgeries(saved):
             with suppress(fairopt.InputError):
                 found = fairopt.verify(problem, forged, overrides=True)
-                harmless = "versions" in path or "overrides" in path
+                harmless = {"versions", "overrides", "moves"} & set(path)  # nobody has offers
                 assert not found or found.verdict != honest.verdict or harmless, path
 
 
@@ -122,7 +122,8 @@ def test_a_hand_picked_list_is_not_laundered_by_a_refill(talk):
         assert not fairopt.verify(talk, fairopt.refill(talk, once, "M3"))
     honest = fairopt.refill(talk, fairopt.refill(talk, saved, "M2"), "M3")
     assert "2 people (M2, M3) withdrew" in fairopt.verify(talk, honest).verdict
-    assert fairopt.verify(talk, honest) and fairopt.verify(honest.problem, honest)
+    assert fairopt.verify(talk, honest)
+    assert fairopt.verify(honest.problem, honest).status == "unproven"  # its first round is missing
 
 
 @pytest.mark.parametrize("version", [1, 2])
@@ -245,7 +246,7 @@ def test_an_earlier_round_cannot_hide_who_held_a_place():
     problem = fairopt.Problem(rows, select=2, alpha=0)
     first = fairopt.solve(problem).to_dict()
     saved = fairopt.refill(problem, first | {"offers": None, "selected": ["a", "d"]}, "a").to_dict()
-    saved["rounds"][0] |= {"selected": first["selected"], "offers": {"d": None}}
+    saved["rounds"][0] |= {"selected": first["selected"], "offers": {"d": "any"}}
     assert "has offers" in fairopt.verify(problem, saved).verdict
 
 

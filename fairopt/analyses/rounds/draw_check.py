@@ -13,19 +13,19 @@ from fairopt.analyses.lotteries.find import lottery, shuffled
 from fairopt.analyses.lotteries.lottery import Lottery
 from fairopt.analyses.lotteries.urn import Urn, row
 from fairopt.analyses.lotteries.writing import URN, fingerprint, read_urn
-from fairopt.analyses.rounds.figures import gap_agrees
-from fairopt.analyses.rounds.findings import Examination, differing_keys, gap_is_false, settings_of
-from fairopt.analyses.rounds.in_force import modest_gain
-from fairopt.analyses.rounds.sameness import same
+from fairopt.analyses.rounds.figures import figures_of_the_round, gap_agrees
+from fairopt.analyses.rounds.findings import Examination, gap_is_false
+from fairopt.analyses.rounds.optimality import modest_gain
+from fairopt.analyses.rounds.sameness import differing_keys, same, settings_of
 from fairopt.errors import InputError, OutOfTime, some
-from fairopt.files.saved import Saved, as_read_in, read_json, saved_selection
-from fairopt.files.saved_lottery import as_lottery
+from fairopt.files.decisions import EARLIER
+from fairopt.files.saved import saved_selection
 from fairopt.maths import welfare
 from fairopt.maths.choices import Choices, Utilities
 from fairopt.maths.numbers import Floats, crossed
 from fairopt.maths.objective import Objective, welfare_objective
 from fairopt.problem.problem import Problem
-from fairopt.problem.record import record
+from fairopt.problem.record import Record, record
 from fairopt.problem.result import Result
 from fairopt.solving.chances.claims import Claims
 from fairopt.solving.chances.kinds import Kinds
@@ -36,17 +36,21 @@ from fairopt.summary import cell, plain
 BESIDE_THE_BEST_LIST = "share_gained", "share_lost_by_a_draw"
 
 
-class LotteryReplay(Examination):
-    def run(self, problem: Problem, saved: dict[str, Any], drawn: dict[str, Any] | None) -> None:
-        problem = as_read_in(problem, saved["format"])
-        if self.was_read_otherwise(problem, saved):
-            return
-        urn = self.valid(problem, saved)
-        self.python_rules(problem)
+class DrawCheck(Examination):
+    def in_full(self, problem: Problem, record: Record) -> None:
+        """With the figures of its draw, if it has been drawn."""
+        self._lottery(problem, record, with_figures=True)
+
+    def decision(self, problem: Problem, record: Record) -> None:
+        self._lottery(problem, record, with_figures=False)
+
+    def _lottery(self, problem: Problem, record: Record, with_figures: bool) -> None:
+        urn = self.valid(problem, saved := record["lottery"])
         if not self.verification:
             return
-        if drawn:
-            self._drawn(draw(urn, drawn.get("draw_seed", ""), lambda: saved), drawn)
+        if "selected" in record:
+            again = draw(urn, record.get("draw_seed", ""), lambda: saved)
+            self._drawn(again, record, with_figures)
         ours = None
         with suppress(OutOfTime):
             ours = _again(urn, self.seconds_for(saved))
@@ -76,8 +80,12 @@ class LotteryReplay(Examination):
             self.figures("the urn as recorded", _urn_agrees(urn, saved), saved)
         return urn
 
-    def _drawn(self, again: Draw, drawn: dict[str, Any]) -> None:
-        agree = _alike(again.to_dict(), drawn, but=("lottery",))
+    def _drawn(self, again: Draw, drawn: Record, with_figures: bool) -> None:
+        ours = again.to_dict() if with_figures else again.record
+        apart = "lottery", "overrides", *(("rounds", "refill") if with_figures else EARLIER)
+        if drawn["format"] == 2 and "applicants" not in drawn:
+            apart += ("applicants",)
+        agree = _alike(ours, drawn, but=apart) | dict(figures_of_the_round(drawn))
         if agree["selected"] and agree.get("offers"):  # two offers may be spelled nearly alike
             agree["offers"] = np.array_equal(saved_selection(again.problem, drawn), again.selection)
         self.figures("the draw", agree, drawn)
@@ -229,13 +237,13 @@ def _alike(ours: dict[str, Any], saved: dict[str, Any], but: tuple) -> dict[str,
     return {key: key in ours and key in saved and same(ours[key], saved[key]) for key in keys}
 
 
-def saved_urn(problem: Problem, source: Saved) -> tuple[Urn, dict[str, Any]]:
-    """That of a saved lottery, and all that is saved. Whether it is optimal is left to `verify`."""
-    saved, replay = as_lottery(*read_json(source)), LotteryReplay(Limits())
+def saved_urn(problem: Problem, saved: dict[str, Any]) -> Urn:
+    """That of a saved lottery. Whether it is optimal is left to `verify`."""
+    check = DrawCheck(problem, Limits())
     try:
-        urn = replay.valid(as_read_in(problem, saved["format"]), saved)
+        urn = check.valid(problem, saved)
     except InputError as error:
-        replay.note("known ids", False, error.faults[0].cause)
-    if failed := replay.verification.failures:
+        check.note("known ids", False, error.faults[0].cause)
+    if failed := check.verification.failures:
         raise InputError(f"the saved lottery is not one of this instance ({'; '.join(failed)})")
-    return urn, saved
+    return urn
