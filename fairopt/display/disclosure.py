@@ -13,6 +13,7 @@ from fairopt.analyses.prices.price import Change, Price
 from fairopt.display.tables import share
 from fairopt.inputs.cells import fold
 from fairopt.inputs.labels import Labels
+from fairopt.inputs.spec import several
 from fairopt.inputs.syntax import columns_in
 from fairopt.maths.numbers import Floats, Ints, Mask, crossed, sums_by
 from fairopt.maths.rates import Confusion
@@ -56,7 +57,11 @@ class Disclosure:
         """Whether what a rule reaches may give away something of a few people."""
         if isinstance(rule, ParityRule):
             return bool(self.left_out) and any(rate.needs_qualified for rate in rule.rates)
-        if self.names or not isinstance(rule, LimitRule) or not self._is_private(rule.limit.column):
+        if self.names or not isinstance(rule, LimitRule):
+            return False
+        limit = rule.limit
+        columns = limit.column, *limit.where, *several(limit.per), *several(limit.within)
+        if not any(map(self._is_private, columns)):
             return False
         counted = self._people_by_part(rule)
         sizes = np.append(counted, len(self.problem) - counted.sum())
@@ -93,8 +98,14 @@ class Disclosure:
             and rule.labels
             and np.median(rule.labels.sizes) < FEW
         ]
+        hidden |= table.columns[-1] == "expected" and self.hides_chances
         table = table.assign(**{table.columns[-1]: table.iloc[:, -1].mask(hidden)})
         return table[~names.isin(naming)]
+
+    @property
+    def hides_chances(self) -> bool:
+        """A chance follows from a benefit and a base, and the chances have a known total."""
+        return bool(self.left_out) and not self.problem.equal_claims
 
     def cost(self, change: Change) -> str:
         """Roughly, where its digits could give back the benefit of someone who is left out."""

@@ -116,6 +116,13 @@ class Marks(NamedTuple):
     people: Mask
 
 
+class Firmness(NamedTuple):
+    """The same for a stability check."""
+
+    stability: Stability
+    people: Mask
+
+
 class Chances(NamedTuple):
     """The plot of a lottery. Unless all have an equal claim, it marks some `people` alone."""
 
@@ -347,7 +354,13 @@ def _chances(subject: Chances, ax: Any) -> None:
 
 @_draw.register
 def _stability(stability: Stability, ax: Any) -> None:
-    shares = stability.table.share_selected.to_numpy()
+    _firmness(Firmness(stability, np.ones(len(stability.result.mask), bool)), ax)
+
+
+@_draw.register
+def _firmness(subject: Firmness, ax: Any) -> None:
+    stability, marked = subject
+    shares = np.where(marked, stability.table.share_selected, np.nan)
     _against_merit(stability.result, shares, "Share of the samples that give a place", ax)
 
 

@@ -27,7 +27,7 @@ from fairopt.analyses.prices.price import Price, price_of
 from fairopt.analyses.rounds.in_force import in_force, rounds_up_to
 from fairopt.display import words
 from fairopt.display.disclosure import Disclosure
-from fairopt.display.plots import HEADLINE_RATES, Chances, Marks, figure
+from fairopt.display.plots import HEADLINE_RATES, Chances, Firmness, Marks, figure
 from fairopt.display.tables import amount, columns_of, share
 from fairopt.errors import InputError, OutOfTime
 from fairopt.files.disk import check_output, replacing
@@ -170,5 +170,5 @@ def _template(name: str, problem: Problem) -> jinja2.Template:
     environment.filters |= {"called": called.column, "image": _image, "whole": "{:,}".format}
     environment.filters |= {"spaced": spaced, "amount": amount}
     environment.globals |= {"headline_rates": HEADLINE_RATES, "words": words, "spaced": spaced}
-    environment.globals |= {"marks": Marks, "chances_of": Chances}
+    environment.globals |= {"marks": Marks, "chances_of": Chances, "firmness": Firmness}
     return environment.get_template(name)

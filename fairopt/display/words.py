@@ -95,6 +95,11 @@ def rounds(result: Result) -> pd.DataFrame:
     return table.assign(selected=[len(r["selected"]) for r in records]).dropna(axis=1, how="all")
 
 
+def holders(result: Result) -> int:
+    """How many of the selected had a place in the round before."""
+    return len(result.people) - len(Refill.of(result).facts()["new_offers"])
+
+
 def _how(record: Record) -> str:
     return "drawn" if "lottery" in record else "solved"
 

@@ -9,6 +9,7 @@ from fairopt.files.saved_lottery import check_lottery
 from fairopt.problem.record import FORMAT, OF_THE_PROBLEM, Record
 from fairopt.problem.result import STATUSES
 
+PINS = "include", "exclude"
 BESIDE_THE_LOTTERY = "rounds", "overrides"
 EVERY_RECORD: dict[str, Any] = {
     "settings": dict,
@@ -104,6 +105,8 @@ def _checked(name: str, saved: Any, more: dict[str, Any]) -> Record:
             raise InputError(f"{name} must list {key} as strings")
     if missing := [key for key in ("select", "alpha") if key not in saved["settings"]]:
         raise InputError(f"{name} has no {', '.join(missing)} among its settings")
+    if wrong := [k for k in PINS if not isinstance(saved["settings"].get(k, []), list | dict)]:
+        raise InputError(f"{name} has no valid {', '.join(wrong)} among its settings")
     if "status" in kinds:
         _check_decision(name, saved)
     return saved

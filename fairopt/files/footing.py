@@ -18,6 +18,7 @@ BLOCK_ROWS, LABEL_COLUMNS = 20_000, 8  # where a table that has subtotals would 
 USUAL = 0.8  # a column is usually filled if this share of the people have a value in it
 TOTALS = "total", "totals", "grand total", "subtotal", "sub-total", "sub total"
 CALLED_A_TOTAL = r"(?i:((sub)?totals?|sum)\b.{0,40}|.{1,40}\b((sub)?totals?|sum)[):]?)"
+GRAND = "grand total", "grand sum", "grand average", "grand count"
 EXTREMES = "maximum", "minimum"
 NUMBER = r"[^\w]*\d[\d.,'\s]*[^\w]*"
 SUMMARY = r"((grand |sub[- ]?)?totals?|sum|averages?|avg|mean|median)\b.*|(all|overall|count):?"
@@ -26,7 +27,7 @@ SUMMARY = r"((grand |sub[- ]?)?totals?|sum|averages?|avg|mean|median)\b.*|(all|o
 def check_rows(frame: pd.DataFrame, path: Path, lines: np.ndarray) -> None:
     start = max(len(frame) - LAST_ROWS, 1)
     people = _texts(frame.head(SAMPLE_ROWS))
-    of_blocks = _totals_of_blocks(frame.head(BLOCK_ROWS), people)
+    of_blocks = _totals_of_blocks(frame.head(BLOCK_ROWS))
     if subtotals := sorted({*_subtotals(frame, people), *of_blocks}):
         where = f"{path}, row {some(lines[subtotals])}"
         raise InputError(
@@ -120,26 +121,36 @@ def _subtotals(frame: pd.DataFrame, people: Rows) -> list[int]:
     ]
 
 
-def _totals_of_blocks(frame: pd.DataFrame, people: Rows) -> list[int]:
-    """The rows called a total that add up those between them, or are "North Total" with a gap."""
-    named, spreadsheets = np.zeros((2, len(frame)), bool)
+def _totals_of_blocks(frame: pd.DataFrame) -> list[int]:
+    """The rows called a total that add up those between them, or have a spreadsheet's labels."""
+    named, labelled = np.zeros((2, len(frame)), bool)
     for _, column in frame.iloc[:, :LABEL_COLUMNS].items():
         if column.dtype in ("str", object):
             text = column.astype("str")
+            labelled |= _labelled_by_a_spreadsheet(text)
             if (found := text.str.fullmatch(CALLED_A_TOTAL)).any():
                 # A label such as "total loss" is an answer if several rows have it.
                 ends_so = text.str.lower().str.endswith(("total", "totals", " sum"))
                 named |= (found & (ends_so | ~text.duplicated(keep=False))).to_numpy()
-                spreadsheets |= (found & text.str.endswith(" Total")).to_numpy()
+    totals = np.flatnonzero(labelled).tolist()
     if not (rows := np.flatnonzero(named)[:SAMPLE_ROWS].tolist()):
-        return []
+        return totals
     numbers = np.nan_to_num(np.column_stack([_numbers(column) for _, column in frame.items()]))
-    bounds, totals = [-1, *np.flatnonzero(named).tolist(), len(frame)], []
-    for before, row, after, cells in zip(bounds, rows, bounds[2:], _texts(frame.iloc[rows])):
+    bounds = [-1, *np.flatnonzero(named).tolist(), len(frame)]
+    for before, row, after in zip(bounds, rows, bounds[2:]):
         blocks = numbers[before + 1 : row], numbers[row + 1 : after], numbers[~named]
-        adds_up = any(_adds_up(block, numbers[row]) for block in blocks)
-        totals += [row] * bool(adds_up or spreadsheets[row] and _has_gap(cells, people))
+        totals += [row] * any(_adds_up(block, numbers[row]) for block in blocks)
     return totals
+
+
+def _labelled_by_a_spreadsheet(text: pd.Series) -> np.ndarray:
+    """Grand Average, with each North Average; or several such as North Total. One may be a firm."""
+    text = text.str.lower()
+    words = [label.split()[1] for label in text[text.isin(GRAND)].unique()]
+    several = text.str.endswith(" total").sum() > 1
+    return text.str.endswith(
+        tuple(f" {word}" for word in words + ["total"] * int(several))
+    ).to_numpy()
 
 
 def _adds_up(block: np.ndarray, row: np.ndarray) -> bool:

@@ -116,14 +116,23 @@ def _rows_shown(result: Result) -> Ints:
 
 
 def _columns_of_the_offer(problem: Problem) -> list[str]:
-    """Its name, the columns that `offers` gives it, and any in which a person's rows differ."""
+    """Its name, the columns that `offers` gives it, and those in which a person's rows differ.
+
+    In the user's own columns, that must hold for most people: a name may be misspelled in one row.
+    """
     roster, table = problem.roster, problem.roster.table
     named = [table.header(problem.offer), *next(iter(problem.offers.values()), ())]
     first = np.unique(roster.owner, return_index=True)[1][roster.owner]
+    with_several = int((np.bincount(roster.owner) > 1).sum())
+
+    def varies(name: str) -> bool:
+        cells = pd.factorize(table.frame[name].astype("str"))[0]
+        people = len(np.unique(roster.owner[cells != cells[first]]))
+        return people > (0 if name in roster.computed else with_several / 2)
+
     others = roster.computed if problem.offers else table.frame.columns
-    columns = (table.frame[name].reset_index(drop=True) for name in others if name not in named)
-    varying = [c.name for c in columns if not c.equals(c.take(first).reset_index(drop=True))]
-    return named + [name for name in varying if fold(name) != fold(problem.ids.name)]
+    others = [name for name in others if name not in named and fold(name) != fold(problem.ids.name)]
+    return named + list(filter(varies, others))
 
 
 def _cells(problem: Problem) -> pd.DataFrame:

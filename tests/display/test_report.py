@@ -90,3 +90,14 @@ def test_no_limit_gives_away_a_person_or_a_false_total(tmp_path, keys):
     benefit = "v" if "columns" in keys else "score"
     text = page(fairopt.Problem(table, benefit=benefit, select=3, alpha=0, **keys), tmp_path)
     assert "7.31" not in text and "zq-" not in text and "total score is 2." not in text
+
+
+def test_neither_a_quota_nor_a_chance_gives_away_a_group_of_one(tmp_path):
+    table = pd.DataFrame({"area": ["isle", *["town"] * 6], "benefit": [7, *[10] * 6], "fit": 0})
+    quota = {"where": {"fit": 0}, "per": "area", "max": {"isle": 1, "town": 3}}
+    keys = {"group": "area", "qualified": "fit", "select": 2, "base": 0, "alpha": 0.5}
+    problem = fairopt.Problem(table, constraints=quota, **keys)
+    for subject in problem, fairopt.lottery(problem):
+        found = rows(text := page(subject, tmp_path))
+        assert ["count where fit is 0 per area", "isle", "–", "1", "–"] in found
+    assert "20.9%" not in text and "20.9%" in page(subject, tmp_path, names=True)

@@ -349,3 +349,14 @@ def test_a_firm_near_the_end_may_have_an_average_score(load, kind):
         len(load([HEADER, *PEOPLE, ["Total Care", 13.5, "rural"], ["Zed", 1, "rural"]], kind=kind))
         == 10
     )
+
+
+@pytest.mark.parametrize(
+    "labels", [("North Average", "Grand Average"), ("North total", "South total")]
+)
+def test_a_spreadsheets_averages_are_nobody(load, kind, labels):
+    rows = [HEADER, *PEOPLE[:4], [labels[0], 11.5, ""], *PEOPLE[4:], [labels[1], 15.5, ""]]
+    with pytest.raises(InputError, match="row 6, 11: a row of totals"):
+        load(rows, kind=kind)
+    rated = [[name, score, "Above Average"] for name, score, _ in PEOPLE]
+    assert len(load([HEADER, ["Bar Total", 3, ""], *rated], kind=kind)) == 9

@@ -78,6 +78,7 @@ class Causes(ABC):
         result, problem = self.result, self.result.problem
         offers, excluded = problem.roster.offers, problem.mask(problem.pins(False))
         marks = [result.mask, excluded, self._held, problem.objective.sign[result.shown] <= 0]
+        marks += [result.standing.cat.codes.to_numpy()[problem.roster.people]]
         marks += [offers.codes[result.shown] * result.mask] if offers else []
         if not (excluded | self._held)[people].all():
             marks += self._marks

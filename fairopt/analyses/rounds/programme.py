@@ -8,9 +8,9 @@ from typing import Any
 import pandas as pd
 
 from fairopt.analyses.next_round import Rounds, after, keeping
-from fairopt.analyses.rounds.sameness import PINS, settings_of
+from fairopt.analyses.rounds.sameness import settings_of
 from fairopt.errors import InputError
-from fairopt.files.decisions import overrides_in
+from fairopt.files.decisions import PINS, overrides_in
 from fairopt.files.saved import as_read_in, with_seed
 from fairopt.problem.problem import Problem
 from fairopt.problem.record import Record

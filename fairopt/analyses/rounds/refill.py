@@ -8,8 +8,9 @@ from typing import Any, Unpack
 import pandas as pd
 
 from fairopt.analyses.next_round import Kept, next_round
-from fairopt.analyses.rounds.sameness import PINS, differing_keys, same
+from fairopt.analyses.rounds.sameness import differing_keys, same
 from fairopt.errors import some
+from fairopt.files.decisions import PINS
 from fairopt.inputs.ids import EMAIL
 from fairopt.problem.problem import Problem
 from fairopt.problem.record import Record
@@ -55,15 +56,29 @@ class Refill(Summary):
     @property
     def changed(self) -> list[str]:
         """The keys of the instance that did."""
-        keys = differing_keys(self.before["settings"], self.after["settings"]) - {*PINS, "seed"}
-        return sorted(keys | ({"seed"} if self.before["seed"] != self.after["seed"] else set()))
+        before, now = self.before["settings"], self.after["settings"]
+        (_, out_before), (promised, out) = (
+            [list(map(str, settings.get(key, ()))) for key in PINS] for settings in (before, now)
+        )
+        lifted = self._same_inputs and len(_others(out_before, out))  # or else their rows are gone
+        others = {
+            "seed": self.before["seed"] != self.after["seed"],
+            "include": len(_others(promised, self.before["selected"])),
+            "exclude": lifted or len(_others(out, out_before + self.before["withdrawn"])),
+        }
+        keys = differing_keys(before, now) - others.keys()
+        return sorted([*keys, *(key for key, differs in others.items() if differs)])
+
+    @property
+    def _same_inputs(self) -> bool:
+        return self.before["inputs_sha256"] == self.after["inputs_sha256"]
 
     def facts(self) -> dict[str, Any]:
         before, now = self.before["selected"], self.after["selected"]
         return {
             "new_offers": _others(now, before),
             "vacated": _others(before, now),
-            "same_inputs": self.before["inputs_sha256"] == self.after["inputs_sha256"],
+            "same_inputs": self._same_inputs,
             "joined": self.before["joined"],
         } | self.fields("moved_up", "changed")
 

@@ -7,13 +7,13 @@ from typing import Any
 
 import pandas as pd
 
+from fairopt.files.decisions import PINS
 from fairopt.inputs.cells import fold
 from fairopt.inputs.spellings import YES_NO, meanings, with_true_and_false
 from fairopt.problem.problem import Problem
 from fairopt.problem.record import as_keys
 from fairopt.summary import plain
 
-PINS = "include", "exclude"
 ROUNDING = 1e-12  # of a sum's terms, by which releases and processors may differ in it
 
 

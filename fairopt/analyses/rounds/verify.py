@@ -136,8 +136,23 @@ class Replay(Examination):
             if before and now and (round.joined is not None or round.record["format"] > 2):
                 agrees = plain(joined(now, before.roster.everyone)) == plain(round.joined)
                 self.note(f"round {number}: late applicants as recorded", agrees)
+        self._old_formats(had, gone)
         if unused := sum(all(instance is not used for used in had) for instance in self.earlier):
             self.caveat(f"no round needed {count(unused, 'of', 'of')} the earlier instances")
+
+    def _old_formats(self, had: list[Problem | None], gone: list[str]) -> None:
+        """A file can claim any format, so the reader must know where that kept someone out."""
+        formats = [record["format"] for record in self.programme.records]
+        if formats != sorted(formats):
+            self.note("its formats", False, "a round has an older one than the round before it")
+        for number, (record, instance) in enumerate(zip(self.programme.records, had), 1):
+            if instance and number > 1 and min(formats) < 3:
+                known = {*gone, *map(str, instance.exclude)}
+                if out := set(map(str, record["settings"].get("exclude", ()))) - known:
+                    self.caveat(
+                        f"round {number} keeps out {some(sorted(out))}, as earlier formats did "
+                        "with anyone who had once been excluded"
+                    )
 
 
 def _note_departures(

@@ -5,6 +5,7 @@ import pytest
 from support import people
 
 import fairopt
+from fairopt.analyses.rounds.refill import Refill
 
 OFFERS = {"full": {"amount": 12, "gain": "6 * merit"}, "book": {"amount": 2, "gain": "merit"}}
 
@@ -114,3 +115,24 @@ def test_only_the_clause_that_failed_is_named(test, told):
     keys = {"columns": {"young": "where(age < 26, 1, 0)"}, "benefit": 1, "select": 1, "alpha": 0}
     problem = fairopt.Problem(table.assign(deadline="2027-02-01"), eligible=[test], **keys)
     assert fairopt.explain(problem, 1).reason.endswith(f"it is required that {told}.")
+
+
+def test_the_excluded_are_not_told_that_they_withdrew():
+    problem = fairopt.Problem(people(6).assign(benefit=range(6, 0, -1)), select=2, alpha=0)
+    second = fairopt.refill(problem.replace(exclude=[4]), fairopt.solve(problem), [0])
+    told = fairopt.reasons(second).table.reason
+    assert "set aside" in told[4] and "set aside" not in told[0]
+    assert Refill.of(second).changed == ["exclude"]
+
+
+def test_a_name_that_is_misspelled_in_one_row_stays_in_every_letter(run, write):
+    rows = [
+        f"{i},{i}{'x' * (i + o == 'abook')},{o},{n * k}"
+        for k, i in enumerate("cba", 1)
+        for o, n in [("book", 1), ("full", 5)]
+    ]
+    write("t.csv", "\n".join(["id,name,award,benefit", *rows]))
+    write("i.yaml", "{candidates: t.csv, offer: award, select: 1, alpha: 0}")
+    run("explain", "i.yaml", "--all", "--out", "letters.csv")
+    letters = pd.read_csv("letters.csv")
+    assert letters.name.tolist() == ["c", "b", "a"] and letters.benefit.count() == 1

@@ -144,3 +144,12 @@ def test_the_account_of_a_round_counts_people_once():
     second = fairopt.refill(lower, fairopt.solve(problem).to_dict(), "a@x.org")
     assert str(Refill.of(second)).startswith("Vacated: A@x.org.\nNew offers: c@x.org.\nThe ids")
     assert fairopt.refill(lower, second, "a@x.org").to_dict()["rounds"][1]["withdrawn"] == []
+
+
+def test_a_claim_to_format_2_does_not_keep_someone_out_in_silence():
+    june = fairopt.Problem([{"id": i, "benefit": 9 - i} for i in range(5)], select=2, alpha=0)
+    may = june.replace(exclude=[0])
+    saved = fairopt.refill(may, fairopt.solve(may), [1]).to_dict() | {"format": 2}
+    assert "Its formats" in fairopt.verify(june, saved, earlier=may).verdict
+    saved["rounds"][0]["format"] = 2
+    assert "Round 2 keeps out 0" in fairopt.verify(june, saved, earlier=may).verdict
