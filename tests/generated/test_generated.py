@@ -15,8 +15,8 @@ RARE = {
     283: an_analysis_works_or_refuses_by_name,  # the digits of a gain
     355: an_analysis_works_or_refuses_by_name,  # a frontier
     295: an_analysis_works_or_refuses_by_name,  # a price of parity
-    205: the_lottery_is_the_best,
-    202: the_lottery_is_the_best,  # at alpha 0
+    230: the_lottery_is_the_best,
+    255: the_lottery_is_the_best,  # at alpha 0
     192: rounds_of_a_list_hold,  # a late applicant
     773: the_list_is_the_best,  # giants at several scales
     803: the_list_is_the_best,
