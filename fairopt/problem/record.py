@@ -72,7 +72,7 @@ def inputs_hash(problem: Problem, prefix: bytes = b"") -> str:
         return "\0".join(texts if isinstance(texts, list) else texts.tolist()).encode()
 
     roster = problem.roster
-    ids = roster.everyone.astype(str)
+    ids = roster.as_text
     by_id = ids.argsort()
     digest, place = hashlib.sha256(prefix + lines(ids[by_id])), np.empty(len(ids), np.intp)
     place[by_id] = np.arange(len(ids))

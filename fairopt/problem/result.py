@@ -391,7 +391,7 @@ class Result(Summary):
     def history(self) -> dict[str, Any]:
         """The earlier rounds, and who had applied by this one, so that the next can tell."""
         rounds = [round.record for round in self.earlier]
-        return {"rounds": rounds, "applicants": self.problem.roster.everyone}
+        return {"rounds": rounds, "applicants": self.problem.roster.as_text}
 
     def facts(self) -> dict[str, Any]:
         details = self.fields("harmed", "by_group", "checks", "broken", "notes")

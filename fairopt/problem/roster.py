@@ -187,7 +187,7 @@ class Roster:
         if ids.dtype == self.everyone.dtype or ids.empty:
             found = self.everyone.get_indexer(ids)
         else:
-            found = self._text.get_indexer(ids.astype(str).str.strip())
+            found = self.as_text.get_indexer(ids.astype(str).str.strip())
         return np.where(found < 0, self._find_addresses(ids), found) if (found < 0).any() else found
 
     def find_anyone(self, ids: Any) -> Ints:
@@ -205,8 +205,8 @@ class Roster:
 
     def _find_addresses(self, ids: pd.Index) -> Ints:
         """Email addresses, in any case."""
-        people = pd.Series(range(len(self._text)), self._text.str.lower())
-        people = people[self._text.str.fullmatch(EMAIL)]
+        people = pd.Series(range(len(self.as_text)), self.as_text.str.lower())
+        people = people[self.as_text.str.fullmatch(EMAIL)]
         return people.reindex(ids.astype(str).str.strip().str.lower(), fill_value=-1).to_numpy()
 
     def per_choice(self, values: Any, id: Any) -> Any:
@@ -266,7 +266,8 @@ class Roster:
         return position
 
     @cached_property
-    def _text(self) -> pd.Index:
+    def as_text(self) -> pd.Index:
+        """The ids of everyone."""
         return self.everyone.astype(str)
 
 

@@ -1,18 +1,28 @@
-"""The round that decided a person's outcome: the last one in which it changed."""
+"""The round that decided a person's outcome, which is the last one in which it changed."""
 
 from collections.abc import Iterator
 from itertools import pairwise
+from typing import cast
 
 import numpy as np
 import pandas as pd
 
+from fairopt.analyses.reasons.causes import Causes, CausesInAList
 from fairopt.inputs.spellings import respelled
 from fairopt.maths.numbers import Ints
 from fairopt.problem.result import Result
+lazy from fairopt.analyses.lotteries.draw import Draw
+lazy from fairopt.analyses.reasons.in_a_draw import CausesInADraw
 
 ON_THE_OPTIMUM = (
     "This speaks of the optimal list. For a saved list, a later round or a draw, add --keep RESULT."
 )
+
+
+def causes_of(result: Result) -> Causes:
+    return (
+        CausesInADraw(cast("Draw", result)) if result.status == "drawn" else CausesInAList(result)
+    )
 
 
 def deciding_rounds(rounds: list[Result]) -> Ints:

@@ -10,11 +10,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fairopt.analyses.lotteries.draw import Draw
 from fairopt.analyses.next_round import Kept
 from fairopt.analyses.prices.price import Change
-from fairopt.analyses.reasons.causes import Cause, causes_of, gap_for
-from fairopt.analyses.reasons.deciding import ON_THE_OPTIMUM, deciding_rounds, on_lost_rounds
+from fairopt.analyses.reasons.causes import Cause, gap_for
+from fairopt.analyses.reasons.deciding import (
+    ON_THE_OPTIMUM,
+    causes_of,
+    deciding_rounds,
+    on_lost_rounds,
+)
 from fairopt.analyses.reasons.sentences import sentence, why_ineligible
 from fairopt.analyses.rounds.in_force import in_force, rounds_up_to
 from fairopt.errors import InfeasibleError, some
@@ -71,9 +75,9 @@ class Explanation(Summary):
     @property
     def chance(self) -> float | None:
         """That of a place, if a draw decided the round."""
-        if not isinstance(self.result, Draw) or self.person is None:
+        if self.result.status != "drawn" or self.person is None:
             return None
-        return float(self.result.urn.person_chances[self.person])
+        return float(self.result.table.chance[self.id])
 
     @property
     def differential(self) -> float:
@@ -228,7 +232,7 @@ def explain(
 
 
 def _reversal(result: Result, person: int) -> Result | None:
-    if isinstance(result, Draw) or result.problem.promised[person]:
+    if result.status == "drawn" or result.problem.promised[person]:
         return None
     with suppress(InfeasibleError):
         other = _pinned(result.problem, person, not result.mask[person])

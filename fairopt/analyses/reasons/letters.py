@@ -9,8 +9,13 @@ import numpy as np
 import pandas as pd
 
 from fairopt.analyses.next_round import Kept
-from fairopt.analyses.reasons.causes import Causes, causes_of
-from fairopt.analyses.reasons.deciding import ON_THE_OPTIMUM, deciding_rounds, on_lost_rounds
+from fairopt.analyses.reasons.causes import Causes
+from fairopt.analyses.reasons.deciding import (
+    ON_THE_OPTIMUM,
+    causes_of,
+    deciding_rounds,
+    on_lost_rounds,
+)
 from fairopt.analyses.reasons.sentences import sentence, why_ineligible
 from fairopt.analyses.rounds.in_force import in_force, rounds_up_to
 from fairopt.maths.numbers import Ints

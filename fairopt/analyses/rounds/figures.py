@@ -38,7 +38,7 @@ def figures_of_the_list(result: Result, saved: dict[str, Any]) -> Verdicts:
         yield "ineligible", same(plain(result.problem.roster.ineligible), saved.get("ineligible"))
     yield "notes", _notes_agree(result.notes, saved.get("notes"))
     if saved["format"] > 2:
-        yield "applicants", same(plain(result.problem.roster.everyone), saved.get("applicants"))
+        yield "applicants", same(plain(result.problem.roster.as_text), saved.get("applicants"))
     yield from (of_the_round := dict(figures_of_the_round(saved))).items()
     known = {*DECISION, *OF_THE_LIST, *OF_THE_SOLVE, *of_the_round, "notes", "rounds"}
     known -= {"draw_seed", "offers"} if result.offers is None else {"draw_seed"}

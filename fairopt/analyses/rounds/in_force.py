@@ -10,9 +10,7 @@ from typing import Any
 import numpy as np
 
 from fairopt import tuning
-from fairopt.analyses.lotteries.draw import draw
 from fairopt.analyses.next_round import Kept, Rounds
-from fairopt.analyses.rounds.draw_check import saved_urn
 from fairopt.analyses.rounds.optimality import could_be_optimal
 from fairopt.analyses.rounds.programme import Programme, as_instances
 from fairopt.analyses.rounds.sameness import differing_keys, settings_of
@@ -27,6 +25,8 @@ from fairopt.rules.limit import Limit
 from fairopt.solving.solve import proven
 from fairopt.solving.subproblem import Solution
 from fairopt.solving.ties import find_ties
+lazy from fairopt.analyses.lotteries.draw import draw
+lazy from fairopt.analyses.rounds.draw_check import saved_urn
 
 
 def in_force(

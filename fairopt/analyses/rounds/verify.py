@@ -5,9 +5,7 @@ from contextlib import suppress
 from itertools import pairwise
 from typing import NamedTuple
 
-from fairopt.analyses.lotteries.lottery import Lottery
 from fairopt.analyses.next_round import joined
-from fairopt.analyses.rounds.draw_check import DrawCheck
 from fairopt.analyses.rounds.findings import Examination, Verification
 from fairopt.analyses.rounds.list_check import ListCheck, other_settings
 from fairopt.analyses.rounds.programme import Programme, as_instances, is_an_old_refill
@@ -19,7 +17,9 @@ from fairopt.problem.problem import Problem
 from fairopt.problem.record import Record, inputs_hash
 from fairopt.problem.result import Result
 from fairopt.solving.monitor import Limits
-from fairopt.summary import count, plain
+from fairopt.summary import Summary, count, plain
+lazy from fairopt.analyses.lotteries.lottery import Lottery
+lazy from fairopt.analyses.rounds.draw_check import DrawCheck
 
 ANOTHER_INSTANCE = "it had another table or other rules"
 SINCE_FORMAT_2 = "seed", "requested_gap", "rounds", "ties_complete", "offers", "ineligible"
@@ -38,7 +38,7 @@ def verify(
     `earlier` has the instances of rounds whose table or rules were others, in any order. With
     `overrides`, a round may have used the alpha or select that the command line gave.
     """
-    data, name = read_json(saved.to_dict() if isinstance(saved, Result | Lottery) else saved)
+    data, name = read_json(saved.to_dict() if isinstance(saved, Summary) else saved)
     replay = Replay(problem, as_instances(earlier), as_record(data, name), Limits(time_limit))
     if data.get("format") == 1 and (later := [key for key in SINCE_FORMAT_2 if key in data]):
         replay.note("its format", False, f"it says 1, which had no {some(later)}")
