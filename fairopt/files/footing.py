@@ -18,7 +18,7 @@ BLOCK_ROWS, LABEL_COLUMNS = 20_000, 8  # where a table that has subtotals would 
 USUAL = 0.8  # a column is usually filled if this share of the people have a value in it
 TOTALS = "total", "totals", "grand total", "subtotal", "sub-total", "sub total"
 CALLED_A_TOTAL = r"(?i:((sub)?totals?|sum)\b.{0,40}|.{1,40}\b((sub)?totals?|sum)[):]?)"
-GRAND = "grand total", "grand sum", "grand average", "grand count"
+FUNCTIONS = "total", "sum", "average", "count", "max", "min"  # of a spreadsheet's subtotals
 EXTREMES = "maximum", "minimum"
 NUMBER = r"[^\w]*\d[\d.,'\s]*[^\w]*"
 SUMMARY = r"((grand |sub[- ]?)?totals?|sum|averages?|avg|mean|median)\b.*|(all|overall|count):?"
@@ -27,7 +27,7 @@ SUMMARY = r"((grand |sub[- ]?)?totals?|sum|averages?|avg|mean|median)\b.*|(all|o
 def check_rows(frame: pd.DataFrame, path: Path, lines: np.ndarray) -> None:
     start = max(len(frame) - LAST_ROWS, 1)
     people = _texts(frame.head(SAMPLE_ROWS))
-    of_blocks = _totals_of_blocks(frame.head(BLOCK_ROWS))
+    of_blocks = _totals_of_blocks(frame.head(BLOCK_ROWS), people)
     if subtotals := sorted({*_subtotals(frame, people), *of_blocks}):
         where = f"{path}, row {some(lines[subtotals])}"
         raise InputError(
@@ -121,13 +121,13 @@ def _subtotals(frame: pd.DataFrame, people: Rows) -> list[int]:
     ]
 
 
-def _totals_of_blocks(frame: pd.DataFrame) -> list[int]:
+def _totals_of_blocks(frame: pd.DataFrame, people: Rows) -> list[int]:
     """The rows called a total that add up those between them, or have a spreadsheet's labels."""
     named, labelled = np.zeros((2, len(frame)), bool)
     for _, column in frame.iloc[:, :LABEL_COLUMNS].items():
         if column.dtype in ("str", object):
             text = column.astype("str")
-            labelled |= _labelled_by_a_spreadsheet(text)
+            labelled |= _labelled_by_a_spreadsheet(frame, text, people)
             if (found := text.str.fullmatch(CALLED_A_TOTAL)).any():
                 # A label such as "total loss" is an answer if several rows have it.
                 ends_so = text.str.lower().str.endswith(("total", "totals", " sum"))
@@ -143,14 +143,16 @@ def _totals_of_blocks(frame: pd.DataFrame) -> list[int]:
     return totals
 
 
-def _labelled_by_a_spreadsheet(text: pd.Series) -> np.ndarray:
-    """Grand Average, with each North Average; or several such as North Total. One may be a firm."""
-    text = text.str.lower()
-    words = [label.split()[1] for label in text[text.isin(GRAND)].unique()]
-    several = text.str.endswith(" total").sum() > 1
-    return text.str.endswith(
-        tuple(f" {word}" for word in words + ["total"] * int(several))
-    ).to_numpy()
+def _labelled_by_a_spreadsheet(frame: pd.DataFrame, text: pd.Series, people: Rows) -> np.ndarray:
+    """The rows such as North Average, if there is a Grand Average or if most of them have a gap."""
+    text, labelled = text.str.lower(), np.zeros(len(text), bool)
+    for word in FUNCTIONS if text.str.contains(f" (?:{'|'.join(FUNCTIONS)})$").any() else ():
+        rows = text.str.endswith(f" {word}").to_numpy()
+        gaps = [_has_gap(cells, people) for cells in _texts(frame[rows].head(SAMPLE_ROWS))]
+        gappy = 2 * sum(gaps) >= len(gaps) and (sum(gaps) > 1 or word == "total")
+        if gappy or (text == f"grand {word}").any():
+            labelled |= rows
+    return labelled
 
 
 def _adds_up(block: np.ndarray, row: np.ndarray) -> bool:

@@ -118,7 +118,7 @@ def _rows_shown(result: Result) -> Ints:
 def _columns_of_the_offer(problem: Problem) -> list[str]:
     """Its name, the columns that `offers` gives it, and those in which a person's rows differ.
 
-    In the user's own columns, that must hold for most people: a name may be misspelled in one row.
+    In a column that is no figure in use, most people's must: a name may be misspelled in one row.
     """
     roster, table = problem.roster, problem.roster.table
     named = [table.header(problem.offer), *next(iter(problem.offers.values()), ())]
@@ -128,7 +128,8 @@ def _columns_of_the_offer(problem: Problem) -> list[str]:
     def varies(name: str) -> bool:
         cells = pd.factorize(table.frame[name].astype("str"))[0]
         people = len(np.unique(roster.owner[cells != cells[first]]))
-        return people > (0 if name in roster.computed else with_several / 2)
+        is_a_figure = name in roster.computed or f"numbers {fold(name)}" in problem.table.used
+        return people > (0 if is_a_figure else max(with_several / 2, 1))
 
     others = roster.computed if problem.offers else table.frame.columns
     others = [name for name in others if name not in named and fold(name) != fold(problem.ids.name)]

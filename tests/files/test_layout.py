@@ -352,11 +352,18 @@ def test_a_firm_near_the_end_may_have_an_average_score(load, kind):
 
 
 @pytest.mark.parametrize(
-    "labels", [("North Average", "Grand Average"), ("North total", "South total")]
+    "labels",
+    [
+        ("North Average", "Grand Average"),
+        ("North total", "South total"),
+        ("North Max", "South Max"),
+    ],
 )
 def test_a_spreadsheets_averages_are_nobody(load, kind, labels):
     rows = [HEADER, *PEOPLE[:4], [labels[0], 11.5, ""], *PEOPLE[4:], [labels[1], 15.5, ""]]
     with pytest.raises(InputError, match="row 6, 11: a row of totals"):
         load(rows, kind=kind)
-    rated = [[name, score, "Above Average"] for name, score, _ in PEOPLE]
-    assert len(load([HEADER, ["Bar Total", 3, ""], *rated], kind=kind)) == 9
+    rated = [
+        [name, 2**i, ["Above Average", "Permanent total"][i % 2]] for i, name in enumerate(NAMES)
+    ]
+    assert len(load([HEADER, ["Bar Total", 3, "rural"], *rated], kind=kind)) == 9

@@ -190,7 +190,7 @@ class Lottery(Summary):
         rest = len(self.problem) - sure - none
         return f"Certain of a place: {sure:,}. With a chance: {rest:,}. With none: {none:,}."
 
-    def comparison(self, utilities: bool = True) -> Iterator[str]:
+    def comparison(self) -> Iterator[str]:
         """What the lottery gains over the best single list, and what a draw loses."""
         if self.problem.equal_claims:
             ends = self.lowest_chance, self.person_chances.max()
@@ -207,8 +207,6 @@ class Lottery(Summary):
                 f"In expected utility it gains {percent(self.share_gained)} more than {single}. "
                 f"An average draw gains {percent(self.share_lost_by_a_draw)} less than that list."
             )
-        if not utilities:
-            return
         yield (
             f"The {name} utility is {cell(self.equivalent_utility)} in expectation, "
             f"{cell(self.best.equivalent_utility)} on {single}, and "
