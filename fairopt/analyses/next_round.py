@@ -10,14 +10,16 @@ import numpy as np
 import pandas as pd
 
 from fairopt.errors import InputError, some
-from fairopt.files.decisions import read_decision
+from fairopt.files.decisions import PINS, read_decision
 from fairopt.files.saved import Saved, as_read_in, with_seed
 from fairopt.inputs.spellings import respelled
 from fairopt.maths.numbers import Ints, Mask, marking
 from fairopt.problem.problem import Problem
+from fairopt.problem.record import as_keys
 from fairopt.problem.result import Result, Round
 from fairopt.problem.roster import as_index
 from fairopt.rules.places import Pins
+from fairopt.summary import plain
 
 Kept = Result | Saved
 Rounds = tuple[Round, ...]
@@ -31,7 +33,7 @@ def next_round(problem: Problem, kept: Kept, withdraw: Any, moves: bool) -> tupl
     else:
         decision = read_decision(kept)
         earlier, applicants = tuple(map(Round.read, decision["rounds"])), decision.get("applicants")
-    last = Round(decision, as_index(()), None, bool(moves))
+    last = Round(decision, as_index(()), None, bool(moves), pins_of(problem))
     if not (isinstance(kept, Result) and kept.problem.lottery is problem.lottery):
         first = (*earlier, last)[0].record
         problem = with_seed(as_read_in(problem, first["format"]), first["seed"])
@@ -47,6 +49,11 @@ def next_round(problem: Problem, kept: Kept, withdraw: Any, moves: bool) -> tupl
         withdrawn = withdrawn[~withdrawn.astype(str).isin(before.withdrawn.astype(str))]
     earlier = *earlier, last._replace(withdrawn=withdrawn, joined=joined(problem, applicants))
     return after(earlier, problem), earlier
+
+
+def pins_of(instance: Problem) -> dict[str, Any]:
+    """Its own, which a later round's settings mix with the holders and the withdrawn."""
+    return plain({key: as_keys(getattr(instance, key)) for key in PINS if getattr(instance, key)})
 
 
 def _withdrawn(problem: Problem, ids: pd.Index, last: Round) -> pd.Index:

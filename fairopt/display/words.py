@@ -76,10 +76,10 @@ def rules(result: Result, without: list[Result], disclosure: Disclosure) -> pd.D
 
 def rounds(result: Result) -> pd.DataFrame:
     """A row a round, with numbers of people alone."""
-    records = [*(round.record for round in result.earlier), result.record]
+    records = Refill.of(result).records
     rows = [{"how": _how(records[0]), "new offers": len(records[0]["selected"])}]
-    for before, after in pairwise(records):
-        facts = Refill(before, after).facts()
+    for number, (before, after) in enumerate(pairwise(records), 2):
+        facts = Refill(records[:number]).facts()
         changed = facts["changed"] + ["the data in use"] * (not facts["same_inputs"])
         rows.append(
             {
@@ -97,7 +97,7 @@ def rounds(result: Result) -> pd.DataFrame:
 
 def holders(result: Result) -> int:
     """How many of the selected had a place in the round before."""
-    return len(result.people) - len(Refill.of(result).facts()["new_offers"])
+    return len(result.people) - len(Refill.of(result).new_offers)
 
 
 def _how(record: Record) -> str:

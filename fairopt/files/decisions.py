@@ -25,7 +25,7 @@ DECIDED = {
     "requested_gap": int | float | None,
 }
 LAST = {"rounds": list, "applicants": list | None}
-EARLIER = {"withdrawn": list, "joined": list | None, "moves": bool}
+EARLIER = {"withdrawn": list, "joined": list | None, "moves": bool, "pins": dict | None}
 OPTIONAL = "offers", "overrides", "applicants"
 TEXTS = "selected", "withdrawn", "joined", "applicants", "overrides"
 
@@ -83,8 +83,8 @@ def _migrated(saved: dict[str, Any]) -> dict[str, Any]:
         added = {"seed": settings.get("seed", 0), "requested_gap": 1e-6, "rounds": []}
         return saved | added
     if saved.get("format") == 2 and isinstance(rounds := saved.get("rounds"), list):
-        # Nobody moved up, and late applicants went unrecorded.
-        then = {"moves": False, "joined": None}
+        # Nobody moved up, and neither late applicants nor an instance's own pins were recorded.
+        then = {"moves": False, "joined": None, "pins": None}
         return saved | {"rounds": [r | then if isinstance(r, dict) else r for r in rounds]}
     return saved
 

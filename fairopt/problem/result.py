@@ -35,17 +35,20 @@ class Round(NamedTuple):
     """An earlier decision, as it is or as it was saved, and what happened after it.
 
     `joined` is None if nobody knows who applied late. `moves` says whether holders could move up.
+    `pins` has the `include` and `exclude` of the next round's instance, if they are known.
     """
 
     decision: Result | Record
     withdrawn: pd.Index
     joined: pd.Index | None
     moves: bool
+    pins: dict[str, Any] | None = None
 
     @classmethod
     def read(cls, saved: Record) -> Round:
         joined = None if saved["joined"] is None else pd.Index(saved["joined"], dtype="str")
-        return cls(saved, pd.Index(saved["withdrawn"], dtype="str"), joined, saved["moves"])
+        withdrawn = pd.Index(saved["withdrawn"], dtype="str")
+        return cls(saved, withdrawn, joined, saved["moves"], saved["pins"])
 
     @property
     def held(self) -> pd.Series:
@@ -60,7 +63,7 @@ class Round(NamedTuple):
     @property
     def record(self) -> Record:
         saved = self.decision.record if isinstance(self.decision, Result) else self.decision
-        after = {"withdrawn": self.withdrawn, "joined": self.joined, "moves": self.moves}
+        after = {key: value for key, value in self._asdict().items() if key != "decision"}
         return {key: saved[key] for key in DECISION if key in saved} | plain(after)
 
 

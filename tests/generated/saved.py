@@ -140,7 +140,9 @@ def _overrides(saved, _):
 def _a_round_before(saved, rigged):
     """The same list as a first round, whose offers then stand."""
     before = (
-        {"seed": 0, "requested_gap": 1e-6} | saved | {"withdrawn": [], "joined": [], "moves": False}
+        {"seed": 0, "requested_gap": 1e-6}
+        | saved
+        | {"withdrawn": [], "joined": [], "moves": False, "pins": {}}
     )
     kept = {"include": saved.get("offers", saved["selected"])}
     return saved | {"rounds": [before], "settings": saved["settings"] | kept}

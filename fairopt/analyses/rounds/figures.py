@@ -52,7 +52,7 @@ def figures_of_the_round(saved: dict[str, Any]) -> Verdicts:
     overridable = {"alpha", "select", *["include", "exclude"] * (saved["format"] == 1)}
     yield "overrides", overridable.issuperset(saved.get("overrides") or ())
     if saved.get("rounds") and "refill" in saved:
-        ours = Refill(saved["rounds"][-1], saved).to_dict()
+        ours = Refill([*saved["rounds"], saved]).to_dict()
         keys = ours if saved["format"] > 2 else ("new_offers", "vacated", "same_inputs")
         yield "refill", same({key: ours[key] for key in keys}, saved["refill"])
 

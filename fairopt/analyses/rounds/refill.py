@@ -8,6 +8,7 @@ from typing import Any, Unpack
 import pandas as pd
 
 from fairopt.analyses.next_round import Kept, next_round
+from fairopt.analyses.rounds.programme import is_an_old_refill
 from fairopt.analyses.rounds.sameness import differing_keys, same
 from fairopt.errors import some
 from fairopt.files.decisions import PINS
@@ -38,14 +39,25 @@ def refill(
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Refill(Summary):
-    """How a round differs from the one `before` it, by their records."""
+    """How the last of a programme's `records` differs from the one before it."""
 
-    before: Record
-    after: Record
+    records: list[Record]
 
     @classmethod
     def of(cls, result: Result) -> Refill:
-        return cls(result.earlier[-1].record, result.record)
+        return cls([*(round.record for round in result.earlier), result.record])
+
+    @property
+    def before(self) -> Record:
+        return self.records[-2]
+
+    @property
+    def after(self) -> Record:
+        return self.records[-1]
+
+    @property
+    def new_offers(self) -> pd.Index:
+        return _others(self.after["selected"], self.before["selected"])
 
     @property
     def moved_up(self) -> pd.Index:
@@ -56,29 +68,23 @@ class Refill(Summary):
     @property
     def changed(self) -> list[str]:
         """The keys of the instance that did."""
-        before, now = self.before["settings"], self.after["settings"]
-        (_, out_before), (promised, out) = (
-            [list(map(str, settings.get(key, ()))) for key in PINS] for settings in (before, now)
-        )
-        lifted = self._same_inputs and len(_others(out_before, out))  # or else their rows are gone
-        others = {
-            "seed": self.before["seed"] != self.after["seed"],
-            "include": len(_others(promised, self.before["selected"])),
-            "exclude": lifted or len(_others(out, out_before + self.before["withdrawn"])),
-        }
-        keys = differing_keys(before, now) - others.keys()
-        return sorted([*keys, *(key for key, differs in others.items() if differs)])
+        keys = differing_keys(self.before["settings"], self.after["settings"]) - {*PINS, "seed"}
+        keys |= {"seed"} if self.before["seed"] != self.after["seed"] else set()
+        before, now = self._own_pins[-2:]
+        return sorted(keys if before is None or now is None else keys | differing_keys(before, now))
 
     @property
-    def _same_inputs(self) -> bool:
-        return self.before["inputs_sha256"] == self.after["inputs_sha256"]
+    def _own_pins(self) -> list[dict[str, Any] | None]:
+        """Those of each round's instance, or None where an old format did not keep them apart."""
+        first, settings = self.records[0], self.records[0]["settings"]
+        pins = None if is_an_old_refill(first) else {k: settings[k] for k in PINS if k in settings}
+        return [pins, *(record["pins"] for record in self.records[:-1])]
 
     def facts(self) -> dict[str, Any]:
-        before, now = self.before["selected"], self.after["selected"]
         return {
-            "new_offers": _others(now, before),
-            "vacated": _others(before, now),
-            "same_inputs": self._same_inputs,
+            "new_offers": self.new_offers,
+            "vacated": _others(self.before["selected"], self.after["selected"]),
+            "same_inputs": self.before["inputs_sha256"] == self.after["inputs_sha256"],
             "joined": self.before["joined"],
         } | self.fields("moved_up", "changed")
 

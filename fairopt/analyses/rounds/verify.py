@@ -5,11 +5,11 @@ from contextlib import suppress
 from itertools import pairwise
 from typing import NamedTuple
 
-from fairopt.analyses.next_round import joined
+from fairopt.analyses.next_round import joined, pins_of
 from fairopt.analyses.rounds.findings import Examination, Verification
 from fairopt.analyses.rounds.list_check import ListCheck, other_settings
 from fairopt.analyses.rounds.programme import Programme, as_instances, is_an_old_refill
-from fairopt.analyses.rounds.sameness import settings_of
+from fairopt.analyses.rounds.sameness import differing_keys, settings_of
 from fairopt.errors import InputError, StoppedError, some
 from fairopt.files.decisions import as_record, overrides_in
 from fairopt.files.saved import Saved, read_json
@@ -120,7 +120,7 @@ class Replay(Examination):
             self.take_over(check, "" if is_last else f"round {number + 1}: ")
 
     def _events(self, had: list[Problem | None]) -> None:
-        """What happened between the rounds, of which only the late applicants can be checked."""
+        """What happened between the rounds, of which the withdrawals cannot be checked."""
         rounds, first = self.programme.earlier, self.programme.records[0]
         gone = [i for round in rounds for i in round.withdrawn]
         if is_an_old_refill(first):
@@ -136,6 +136,9 @@ class Replay(Examination):
             if before and now and (round.joined is not None or round.record["format"] > 2):
                 agrees = plain(joined(now, before.roster.everyone)) == plain(round.joined)
                 self.note(f"round {number}: late applicants as recorded", agrees)
+            if now and self.programme.records[number - 1]["format"] > 2:
+                agrees = round.pins is not None and not differing_keys(pins_of(now), round.pins)
+                self.note(f"round {number}: include and exclude as recorded", agrees)
         self._old_formats(had, gone)
         if unused := sum(all(instance is not used for used in had) for instance in self.earlier):
             self.caveat(f"no round needed {count(unused, 'of', 'of')} the earlier instances")

@@ -153,3 +153,22 @@ def test_a_claim_to_format_2_does_not_keep_someone_out_in_silence():
     assert "Its formats" in fairopt.verify(june, saved, earlier=may).verdict
     saved["rounds"][0]["format"] = 2
     assert "Round 2 keeps out 0" in fairopt.verify(june, saved, earlier=may).verdict
+
+
+@pytest.mark.parametrize(
+    "may, june, changed",
+    [
+        ({}, {"include": {"b": "full"}}, ["include"]),
+        ({"include": ["c"]}, {}, ["include"]),
+        ({"exclude": ["d"]}, {}, ["exclude"]),
+        ({"exclude": ["e"]}, {"exclude": ["e"]}, []),
+    ],
+)
+def test_a_round_names_a_change_to_the_instances_own_pins(may, june, changed):
+    may, june = (awards([9, 8, 7, 6, 5], **keys) for keys in (may, june))
+    second = fairopt.refill(june, fairopt.solve(may).to_dict(), "a")
+    third = fairopt.refill(june, saved := second.to_dict())
+    assert (Refill.of(second).changed, Refill.of(third).changed) == (changed, [])
+    assert fairopt.verify(june, third, earlier=may)
+    saved["rounds"][0]["pins"] = {"exclude": ["c"]}
+    assert fairopt.verify(june, saved, earlier=may).status == "wrong"
