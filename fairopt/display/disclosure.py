@@ -117,12 +117,10 @@ class Disclosure:
 
     def by_group(self, result: Result, groups: Labels) -> pd.DataFrame:
         """Places, rates and spending. No total of benefits, which could be taken for money."""
-        table = result.tabulate(groups)[["candidates", "selected", "selection_rate"]]
-        confusion = self._confusion(result, groups)
+        whole, confusion = result.tabulate(groups), self._confusion(result, groups)
+        table = whole[["candidates", "selected", "selection_rate"]]
         for rate in self.problem.rates[1:]:
-            table[rate.name] = (
-                rate.of(confusion) if rate.needs_qualified else result.tabulate(groups)[rate.name]
-            )
+            table[rate.name] = rate.of(confusion) if rate.needs_qualified else whole[rate.name]
         harmed = result.people[self.problem.utilities.benefit[result.pick.choices] < 0]
         if len(harmed) and not self.left_out:
             table["harmed"] = np.bincount(groups.codes[harmed], minlength=len(groups))

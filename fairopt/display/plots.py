@@ -169,9 +169,8 @@ def _marks(marks: Marks, ax: Any) -> None:
             ax.plot(values, height, linestyle="", markersize=3 if many else 7, alpha=0.75, **style)
     _rows(ax, labels if len(labels) <= 8 else [label.replace("\n", ", ") for label in labels])
     handles = [Line2D([], [], linestyle="", **style) for style in styles.values()]
-    problem = result.problem
-    ranked = problem.ranking.best(problem.favourites[problem.competing], len(result.people))
-    if len(ranked := ranked[marked[problem.choices.person[ranked]]]):
+    ranked = result.by_ranking
+    if len(ranked := ranked[marked[result.problem.choices.person[ranked]]]):
         handles.append(
             ax.axvline(
                 of_choice[ranked].min(),

@@ -118,6 +118,12 @@ class Result(Summary):
         shown[self.people] = self.pick.choices
         return shown
 
+    @property
+    def by_ranking(self) -> Ints:
+        """The choices that going down the ranking takes, for as many places as were given."""
+        problem = self.problem
+        return problem.ranking.best(problem.favourites[problem.competing], len(self.people))
+
     @cached_property
     def gain(self) -> float:
         """The rise in welfare over selecting nobody."""
@@ -360,7 +366,7 @@ class Result(Summary):
         """Whether some limit has several parts, which its one row in `checks` cannot show."""
         return bool(by_label(self.problem)) or self.quotas.index.droplevel("label").has_duplicates
 
-    @property
+    @cached_property
     def quotas(self) -> pd.DataFrame:
         """A row for each bound of a limit, with what is `reached`."""
         return quota_table(self.problem, self.pick, "reached")

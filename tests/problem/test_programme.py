@@ -133,7 +133,10 @@ def test_lists_ties_and_reasons(seeds):
             differs = {k: {s.get(person) != offer for s in v} for k, v in without.items()}
             if row.decided_by == "merit":
                 assert all(False in outcomes for outcomes in differs.values())
-            elif row.decided_by == "rule" and "Going down the ranking" not in row.reason:
+            elif "Going down the ranking" in row.reason:
+                within_reach = result.table["rank"][person] <= len(result.selected)
+                assert True in differs["all"] or within_reach != row.selected
+            elif row.decided_by == "rule":
                 assert all(True in differs[k] for k in row.rule.split("; "))
             assert (row.decided_by == "lottery") == (person in result.ties.index)
             assert (row.decided_by == "ineligible") == (person not in problem.ids)

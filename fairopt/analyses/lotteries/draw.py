@@ -75,7 +75,7 @@ class Draw(Result):
         if any(round.record.get("draw_seed") == self.draw_seed for round in self.earlier):
             yield "An earlier round had this seed, so it was known before this lottery was fixed."
 
-    @property
+    @cached_property
     def quotas(self) -> pd.DataFrame:
         """A row for each bound of a limit, with what is `drawn`."""
         return quota_table(self.problem, self.pick, "drawn")

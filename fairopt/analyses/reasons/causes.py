@@ -125,9 +125,7 @@ class Causes(ABC):
     def _rankings(self) -> list[Mask]:
         """Going down the ranking for as many places as were given, and for all that there are."""
         problem = self.result.problem
-        among, given = problem.favourites[problem.competing], len(self.result.people)
-        as_given = problem.selection(problem.ranking.best(among, given))
-        return [as_given, ranked(problem, problem.competing)]
+        return [problem.selection(self.result.by_ranking), ranked(problem, problem.competing)]
 
     @cached_property
     def _against_rankings(self) -> list[Ints]:
