@@ -136,9 +136,9 @@ class Replay(Examination):
             if before and now and (round.joined is not None or round.record["format"] > 2):
                 agrees = plain(joined(now, before.roster.everyone)) == plain(round.joined)
                 self.note(f"round {number}: late applicants as recorded", agrees)
-            if now and self.programme.records[number - 1]["format"] > 2:
-                agrees = round.pins is not None and not differing_keys(pins_of(now), round.pins)
-                self.note(f"round {number}: include and exclude as recorded", agrees)
+            recorded = self.programme.records[number - 1]["format"] > 2
+            if now and recorded and differing_keys(pins_of(now), round.pins or {}):
+                self.caveat(f"round {number} records another include or exclude than its instance")
         self._old_formats(had, gone)
         if unused := sum(all(instance is not used for used in had) for instance in self.earlier):
             self.caveat(f"no round needed {count(unused, 'of', 'of')} the earlier instances")

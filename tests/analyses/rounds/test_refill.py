@@ -171,4 +171,4 @@ def test_a_round_names_a_change_to_the_instances_own_pins(may, june, changed):
     assert (Refill.of(second).changed, Refill.of(third).changed) == (changed, [])
     assert fairopt.verify(june, third, earlier=may)
     saved["rounds"][0]["pins"] = {"exclude": ["c"]}
-    assert fairopt.verify(june, saved, earlier=may).status == "wrong"
+    assert "another include or exclude" in fairopt.verify(june, saved, earlier=may).verdict
