@@ -17,8 +17,9 @@ QUICK_ROWS = 1000  # whose sum shows that most cells are no totals
 BLOCK_ROWS, LABEL_COLUMNS = 20_000, 8  # where a table that has subtotals would show some
 USUAL = 0.8  # a column is usually filled if this share of the people have a value in it
 TOTALS = "total", "totals", "grand total", "subtotal", "sub-total", "sub total"
-CALLED_A_TOTAL = r"(?i:((sub)?totals?|sum)\b.{0,40}|.{1,40}\b((sub)?totals?|sum)[):]?)"
+CALLED_A_TOTAL = r"(?i:((sub[- ]?)?totals?|sum)\b.{0,40}|.{1,40}\b((sub)?totals?|sum)[):]?)"
 FUNCTIONS = "total", "sum", "average", "count", "max", "min"  # of a spreadsheet's subtotals
+EVERYDAY = r"(?i:.*\b(in total|(above|below) average))"  # answers that end as subtotals do
 EXTREMES = "maximum", "minimum"
 NUMBER = r"[^\w]*\d[\d.,'\s]*[^\w]*"
 SUMMARY = r"((grand |sub[- ]?)?totals?|sum|averages?|avg|mean|median)\b.*|(all|overall|count):?"
@@ -123,24 +124,32 @@ def _subtotals(frame: pd.DataFrame, people: Rows) -> list[int]:
 
 def _totals_of_blocks(frame: pd.DataFrame, people: Rows) -> list[int]:
     """The rows called a total that add up those between them, or have a spreadsheet's labels."""
-    named, labelled = np.zeros((2, len(frame)), bool)
+    names, labelled = np.full(len(frame), "", object), np.zeros(len(frame), bool)
     for _, column in frame.iloc[:, :LABEL_COLUMNS].items():
         if column.dtype in ("str", object):
-            text = column.astype("str")
+            text = (text := column.astype("str")).mask(text.str.fullmatch(EVERYDAY), "")
             labelled |= _labelled_by_a_spreadsheet(frame, text, people)
-            if (found := text.str.fullmatch(CALLED_A_TOTAL)).any():
-                # A label such as "total loss" is an answer if several rows have it.
-                ends_so = text.str.lower().str.endswith(("total", "totals", " sum"))
-                named |= (found & (ends_so | ~text.duplicated(keep=False))).to_numpy()
+            found = text.str.fullmatch(CALLED_A_TOTAL).to_numpy()
+            names[found] = text[found]
     totals = np.flatnonzero(labelled).tolist()
-    if not (rows := np.flatnonzero(named)[:SAMPLE_ROWS].tolist()):
+    if not (named := names != "").any():
         return totals
     numbers = np.nan_to_num(np.column_stack([_numbers(column) for _, column in frame.items()]))
-    bounds = [-1, *np.flatnonzero(named).tolist(), len(frame)]
-    for before, row, after in zip(bounds, rows, bounds[2:]):
-        blocks = numbers[before + 1 : row], numbers[row + 1 : after], numbers[~named]
-        totals += [row] * any(_adds_up(block, numbers[row]) for block in blocks)
-    return totals
+    # A name that several rows have, such as Lump sum, is an answer unless most of them add up.
+    by_name = (adding := _adding_up(numbers, named)).groupby(names[adding.index])
+    answers = by_name.mean().index[(by_name.size() > 1) & (by_name.mean() <= 0.5)]
+    adding = _adding_up(numbers, named & ~np.isin(names, answers))
+    return totals + adding.index[adding].tolist()
+
+
+def _adding_up(numbers: np.ndarray, named: np.ndarray) -> pd.Series:
+    """By `named` row: whether it adds up the block above it, the one below, or all other rows."""
+    rows, others = np.flatnonzero(named).tolist(), numbers[~named]
+    adding = {}
+    for before, row, after in zip([-1, *rows], rows[:SAMPLE_ROWS], [*rows[1:], len(named)]):
+        blocks = numbers[before + 1 : row], numbers[row + 1 : after], others
+        adding[row] = any(_adds_up(block, numbers[row]) for block in blocks)
+    return pd.Series(adding, dtype=bool)
 
 
 def _labelled_by_a_spreadsheet(frame: pd.DataFrame, text: pd.Series, people: Rows) -> np.ndarray:

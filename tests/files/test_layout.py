@@ -328,7 +328,8 @@ def test_an_id_is_one_however_its_accent_is_encoded(load):
 
 def test_answers_with_the_word_total_neither_hide_a_subtotal_nor_are_one(load, kind):
     rows = [
-        [name, 1 + i % 3, ["partial", "total loss"][i % 3 == 2]] for i, name in enumerate(NAMES)
+        [name, 1 + i % 3 + (i == 5), ["partial", "total loss"][i % 3 == 2]]
+        for i, name in enumerate(NAMES)
     ]
     assert len(load([HEADER, *rows], kind=kind)) == 8
     with pytest.raises(InputError, match="row 3, 7: a row of totals"):
@@ -336,7 +337,9 @@ def test_answers_with_the_word_total_neither_hide_a_subtotal_nor_are_one(load, k
         load([HEADER, rows[0], north, *rows[1:4], south, *rows[4:]], kind=kind)
 
 
-@pytest.mark.parametrize("label", ["{} total", "{} Sum", "Subtotal {}", "Arts Total"])
+@pytest.mark.parametrize(
+    "label", ["{} total", "{} Sum", "Subtotal {}", "Sub-total: {}", "Arts Total"]
+)
 def test_all_subtotals_are_named_at_once_though_they_have_averages(load, kind, label):
     north = [["Ann", 7, 100], ["Bob", 4, 250], [label.format("North"), 5.5, 350]]
     south = [["Cy", 9, 120], ["Di", 3, 310], [label.format("South"), 6, 430]]
@@ -367,3 +370,9 @@ def test_a_spreadsheets_averages_are_nobody(load, kind, labels):
         [name, 2**i, ["Above Average", "Permanent total"][i % 2]] for i, name in enumerate(NAMES)
     ]
     assert len(load([HEADER, ["Bar Total", 3, "rural"], *rated], kind=kind)) == 9
+
+
+@pytest.mark.parametrize("answer", ["Lump sum", "Total", "3 people in total"])
+def test_an_answer_is_no_subtotal_though_small_numbers_add_up_by_chance(load, kind, answer):
+    rows = [[f"p{i}", 2 if i == 2 else 1, "Monthly" if i % 3 < 2 else answer] for i in range(20)]
+    assert len(load([HEADER, *rows], kind=kind)) == 20
