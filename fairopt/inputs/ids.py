@@ -1,5 +1,6 @@
 """Who is who: the ids of a table's rows, and which of the rows are one person's."""
 
+import re
 from typing import Any, NamedTuple
 from unicodedata import normalize
 
@@ -60,6 +61,11 @@ def bad_index(table: Table, rows: Mask) -> InputError:
     return InputError(
         f"{table.place(np.flatnonzero(rows))}: the index is repeated or missing; {advice}"
     )
+
+
+def person_of(id: str) -> str:
+    """One text for every spelling of an id: an email address is the same in any case."""
+    return id.lower() if "@" in id and re.fullmatch(EMAIL, id) else id
 
 
 class Owners(NamedTuple):

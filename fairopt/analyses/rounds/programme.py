@@ -69,6 +69,13 @@ def is_an_old_refill(record: Record) -> bool:
     return record["format"] == 1 and set(PINS) <= set(record.get("overrides") or ())
 
 
+def own_pins(records: list[Record]) -> list[dict[str, Any] | None]:
+    """Those of each round's instance, or None where an old format did not keep them apart."""
+    first, settings = records[0], records[0]["settings"]
+    pins = None if is_an_old_refill(first) else {k: settings[k] for k in PINS if k in settings}
+    return [pins, *(record["pins"] for record in records[:-1])]
+
+
 def as_instances(earlier: Any) -> list[Problem]:
     """One problem or several."""
     instances = list(earlier) if isinstance(earlier, list | tuple) else [earlier]

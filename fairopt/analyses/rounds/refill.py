@@ -1,6 +1,5 @@
 """Fill vacated places, and say what that changed."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any, Unpack
@@ -8,11 +7,11 @@ from typing import Any, Unpack
 import pandas as pd
 
 from fairopt.analyses.next_round import Kept, next_round
-from fairopt.analyses.rounds.programme import is_an_old_refill
+from fairopt.analyses.rounds.programme import own_pins
 from fairopt.analyses.rounds.sameness import differing_keys, same
 from fairopt.errors import some
 from fairopt.files.decisions import PINS
-from fairopt.inputs.ids import EMAIL
+from fairopt.inputs.ids import person_of
 from fairopt.problem.problem import Problem
 from fairopt.problem.record import Record
 from fairopt.problem.result import Result
@@ -61,24 +60,19 @@ class Refill(Summary):
 
     @property
     def moved_up(self) -> pd.Index:
-        before = {_person(i): offer for i, offer in (self.before.get("offers") or {}).items()}
+        before = {person_of(i): offer for i, offer in (self.before.get("offers") or {}).items()}
         now = (self.after.get("offers") or {}).items()
-        return pd.Index(sorted(i for i, o in now if not same(before.get(_person(i), o), o)), "str")
+        return pd.Index(
+            sorted(i for i, o in now if not same(before.get(person_of(i), o), o)), "str"
+        )
 
     @property
     def changed(self) -> list[str]:
         """The keys of the instance that did."""
         keys = differing_keys(self.before["settings"], self.after["settings"]) - {*PINS, "seed"}
         keys |= {"seed"} if self.before["seed"] != self.after["seed"] else set()
-        before, now = self._own_pins[-2:]
+        before, now = own_pins(self.records)[-2:]
         return sorted(keys if before is None or now is None else keys | differing_keys(before, now))
-
-    @property
-    def _own_pins(self) -> list[dict[str, Any] | None]:
-        """Those of each round's instance, or None where an old format did not keep them apart."""
-        first, settings = self.records[0], self.records[0]["settings"]
-        pins = None if is_an_old_refill(first) else {k: settings[k] for k in PINS if k in settings}
-        return [pins, *(record["pins"] for record in self.records[:-1])]
 
     def facts(self) -> dict[str, Any]:
         return {
@@ -106,11 +100,6 @@ class Refill(Summary):
             yield "Keep the earlier instance and its table: verify needs them, with --earlier."
 
 
-def _person(id: str) -> str:
-    """An email address is one id in any case."""
-    return id.lower() if re.fullmatch(EMAIL, id) else id
-
-
 def _others(ids: list[str], known: list[str]) -> pd.Index:
-    people = set(map(_person, known))
-    return pd.Index(sorted(i for i in ids if _person(i) not in people), "str")
+    people = set(map(person_of, known))
+    return pd.Index(sorted(i for i in ids if person_of(i) not in people), "str")

@@ -9,6 +9,8 @@ import pandas as pd
 
 from fairopt.files.decisions import PINS
 from fairopt.inputs.cells import fold
+from fairopt.inputs.ids import person_of
+from fairopt.inputs.spec import several
 from fairopt.inputs.spellings import YES_NO, meanings, with_true_and_false
 from fairopt.problem.problem import Problem
 from fairopt.problem.record import as_keys
@@ -77,12 +79,18 @@ def differing_keys(one: dict[str, Any], other: dict[str, Any]) -> set[str]:
 
     def value(settings: dict[str, Any], key: str) -> Any:
         given = settings.get(key)
-        if key in PINS and isinstance(given, list):
-            return set(map(str, given))
+        if key in PINS and isinstance(given, list | dict):
+            return _as_pins(given)
         return _in_one_form(given, key == "quotas")
 
     keys = (one.keys() | other.keys()) - {"decimal", "dates", "words"}
     return {key for key in keys if value(one, key) != value(other, key)}
+
+
+def _as_pins(given: list[Any] | dict[str, Any]) -> dict[str, set[str]]:
+    """For each person, the offers that are named. Their order means nothing."""
+    pairs = given.items() if isinstance(given, dict) else ((i, None) for i in given)
+    return {person_of(str(i)): set(map(str, several(offers))) for i, offers in pairs}
 
 
 def _in_one_form(value: Any, from_a_table: bool) -> Any:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from fairopt.analyses.next_round import joined, pins_of
 from fairopt.analyses.rounds.findings import Examination, Verification
 from fairopt.analyses.rounds.list_check import ListCheck, other_settings
-from fairopt.analyses.rounds.programme import Programme, as_instances, is_an_old_refill
+from fairopt.analyses.rounds.programme import Programme, as_instances, is_an_old_refill, own_pins
 from fairopt.analyses.rounds.sameness import differing_keys, settings_of
 from fairopt.errors import InputError, StoppedError, some
 from fairopt.files.decisions import as_record, overrides_in
@@ -93,9 +93,9 @@ class Replay(Examination):
         An instance serves one run of rounds, or else a file could go back to one that suits it.
         """
         found: list[RoundProblem | None] = [None] * self.programme.last
-        current, unused = self.instance, list(self.earlier)
+        current, unused, pins = self.instance, list(self.earlier), own_pins(self.programme.records)
         for number in reversed(range(len(found))):
-            for instance in [current, *unused]:
+            for instance in _likeliest_first([current, *unused], pins[number]):
                 with suppress(InputError):
                     match = self._problem_of(number, instance, overrides)
                     if _is_that_of(self.programme.records[number], match.problem):
@@ -167,6 +167,13 @@ def _note_departures(
     pins = record["format"] == 1 and (instance.include or instance.exclude)
     if pins and (advice := instance.roster.on_row_numbers):
         check.caveat(f"it takes include and exclude as row numbers, but today {advice}")
+
+
+def _likeliest_first(instances: list[Problem], pins: Record | None) -> list[Problem]:
+    """Several may give a round the same problem. The one that it had also has its own `pins`."""
+    return sorted(
+        instances, key=lambda p: pins is not None and bool(differing_keys(pins_of(p), pins))
+    )
 
 
 def _is_that_of(record: Record, problem: Problem) -> bool:

@@ -172,3 +172,24 @@ def test_a_round_names_a_change_to_the_instances_own_pins(may, june, changed):
     assert fairopt.verify(june, third, earlier=may)
     saved["rounds"][0]["pins"] = {"exclude": ["c"]}
     assert "another include or exclude" in fairopt.verify(june, saved, earlier=may).verdict
+
+
+def test_the_order_of_the_earlier_instances_changes_nothing():
+    """This office adds each person who withdraws to `exclude`."""
+    a, b, c, d = (awards([9, 8, 7, 6, 5, 4], exclude=list("abc"[:k])) for k in range(4))
+    result = fairopt.solve(a)
+    for instance, gone in zip((b, c, d), "abc"):
+        result = fairopt.refill(instance, result, gone)
+    verdicts = {fairopt.verify(d, result, earlier=x).verdict for x in ([a, b, c], [c, b, a])}
+    assert verdicts == {
+        "Verified. It is a refill that takes it as given that 3 people (a, b, c) withdrew."
+    }
+
+
+def test_the_order_of_the_offers_in_include_means_nothing():
+    one, other = (
+        awards([9, 8, 7, 6], include={"d": o}) for o in (["full", "book"], ["book", "full"])
+    )
+    assert fairopt.verify(other, first := fairopt.solve(one))
+    assert Refill.of(fairopt.refill(other, first)).changed == []
+    assert not fairopt.verify(one.replace(include={"d": ["book"]}), first)
