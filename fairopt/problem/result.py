@@ -195,13 +195,12 @@ class Result(Summary):
     def surely_by_lot(self) -> Mask:
         """Whose tie, if they have one, is proven to have gone by the tickets.
 
-        Within a gap, that holds only among equals whom no rule tells apart. So it does where a list
-        could take more people for no gain, since the shorter one wins under any tickets.
+        Within a gap, that holds only among equals whom no rule tells apart. So it does where lists
+        may differ in length, since the shorter one wins under nearly any tickets.
         """
         problem, choices = self.problem, self.problem.choices.of(self.tied)
-        padded = problem.choices.several or (problem.objective.sign[choices] <= 0).any()
         settled = self.exact or self.status == "ranked"
-        if settled and not (padded and problem.places.least < problem.places.most):
+        if settled and problem.places.least == problem.places.most:
             return np.ones(len(problem), bool)
         if not len(choices):
             return np.zeros(len(problem), bool)

@@ -79,3 +79,9 @@ def test_no_lottery_is_claimed_for_someone_who_is_only_on_a_longer_list():
     assert fairopt.explain(problem, 1).reason.endswith("one of them had to be taken.")
     twins = problem.replace(candidates=table.assign(benefit=3), select={"max": 1})
     assert fairopt.explain(twins, 1).reason.endswith("a lottery decided.")
+
+
+def test_no_lottery_is_claimed_between_one_large_grant_and_many_small():
+    table = people(7).assign(benefit=[6, *[1] * 6])
+    problem = fairopt.Problem(table, select={}, alpha=0, constraints={"sum": "benefit", "max": 6})
+    assert fairopt.reasons(problem).table.reason.str.endswith("had to be taken.").all()
