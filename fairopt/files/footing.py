@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
@@ -132,24 +133,28 @@ def _totals_of_blocks(frame: pd.DataFrame, people: Rows) -> list[int]:
             found = text.str.fullmatch(CALLED_A_TOTAL).to_numpy()
             names[found] = text[found]
     totals = np.flatnonzero(labelled).tolist()
-    if not (named := names != "").any():
+    if (names == "").all():
         return totals
     numbers = np.nan_to_num(np.column_stack([_numbers(column) for _, column in frame.items()]))
     # A name that several rows have, such as Lump sum, is an answer unless most of them add up.
-    by_name = (adding := _adding_up(numbers, named)).groupby(names[adding.index])
-    answers = by_name.mean().index[(by_name.size() > 1) & (by_name.mean() <= 0.5)]
-    adding = _adding_up(numbers, named & ~np.isin(names, answers))
-    return totals + adding.index[adding].tolist()
+    names[pd.Series(names).duplicated(keep=False).to_numpy() & ~_adding_up(numbers, names)] = ""
+    return totals + np.flatnonzero(_adding_up(numbers, names)).tolist()
 
 
-def _adding_up(numbers: np.ndarray, named: np.ndarray) -> pd.Series:
-    """By `named` row: whether it adds up the block above it, the one below, or all other rows."""
-    rows, others = np.flatnonzero(named).tolist(), numbers[~named]
-    adding = {}
-    for before, row, after in zip([-1, *rows], rows[:SAMPLE_ROWS], [*rows[1:], len(named)]):
-        blocks = numbers[before + 1 : row], numbers[row + 1 : after], others
-        adding[row] = any(_adds_up(block, numbers[row]) for block in blocks)
-    return pd.Series(adding, dtype=bool)
+def _adding_up(numbers: np.ndarray, names: np.ndarray) -> np.ndarray:
+    """The rows of the names that mostly add up the block above, the one below, or all the rest.
+
+    A row that only repeats a block of one counts neither way.
+    """
+    rows, others = np.flatnonzero(names != "").tolist(), numbers[names == ""]
+    votes: Counter[str] = Counter()
+    for before, row, after in zip([-1, *rows], rows[:SAMPLE_ROWS], [*rows[1:], len(names)]):
+        blocks, own = (numbers[before + 1 : row], numbers[row + 1 : after], others), numbers[row]
+        if any(_adds_up(block, own) for block in blocks):
+            votes[names[row]] += 1
+        elif not any(len(block) == 1 and (block == own)[0, own != 0].all() for block in blocks):
+            votes[names[row]] -= 1
+    return np.isin(names, list(+votes))
 
 
 def _labelled_by_a_spreadsheet(frame: pd.DataFrame, text: pd.Series, people: Rows) -> np.ndarray:
@@ -157,7 +162,8 @@ def _labelled_by_a_spreadsheet(frame: pd.DataFrame, text: pd.Series, people: Row
     text, labelled = text.str.lower(), np.zeros(len(text), bool)
     for word in FUNCTIONS if text.str.contains(f" (?:{'|'.join(FUNCTIONS)})$").any() else ():
         rows = text.str.endswith(f" {word}").to_numpy()
-        gaps = [_has_gap(cells, people) for cells in _texts(frame[rows].head(SAMPLE_ROWS))]
+        others = [cells for cells, is_one in zip(people, rows) if not is_one]
+        gaps = [_has_gap(cells, others) for cells in _texts(frame[rows].head(SAMPLE_ROWS))]
         gappy = 2 * sum(gaps) >= len(gaps) and (sum(gaps) > 1 or word == "total")
         if gappy or (text == f"grand {word}").any():
             labelled |= rows

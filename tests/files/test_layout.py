@@ -376,3 +376,13 @@ def test_a_spreadsheets_averages_are_nobody(load, kind, labels):
 def test_an_answer_is_no_subtotal_though_small_numbers_add_up_by_chance(load, kind, answer):
     rows = [[f"p{i}", 2 if i == 2 else 1, "Monthly" if i % 3 < 2 else answer] for i in range(20)]
     assert len(load([HEADER, *rows], kind=kind)) == 20
+
+
+def test_subtotals_are_found_among_blocks_of_one(load, kind):
+    rows = [["area", "name", "score"], ["A", "Ann", 5], ["A", "Bob", 7], ["A", "Subtotal", 12]]
+    rows += [["B", "Cy", 3], ["B", "Subtotal", 3], ["C", "Di", 9], ["C", "Subtotal", 9]]
+    with pytest.raises(InputError, match="row 4, 6, 8: a row of totals"):
+        load(rows, "benefit: score", kind)
+    means = [*PEOPLE[:2], ["A Average", 10.5, ""], *PEOPLE[2:4], ["B Average", 12.5, ""]]
+    with pytest.raises(InputError, match="row 4, 7: a row of totals"):
+        load([HEADER, *means], kind=kind)
