@@ -19,7 +19,7 @@ BLOCK_ROWS, LABEL_COLUMNS = 20_000, 8  # where a table that has subtotals would 
 USUAL = 0.8  # a column is usually filled if this share of the people have a value in it
 TOTALS = "total", "totals", "grand total", "subtotal", "sub-total", "sub total"
 CALLED_A_TOTAL = r"(?i:((sub[- ]?)?totals?|sum)\b.{0,40}|.{1,40}\b((sub)?totals?|sum)[):]?)"
-FUNCTIONS = "total", "sum", "average", "count", "max", "min"  # of a spreadsheet's subtotals
+FUNCTIONS = "total", "sum", "average", "count", "max", "min", "result"  # of subtotals
 EVERYDAY = r"(?i:.*\b(in total|(above|below) average))"  # answers that end as subtotals do
 EXTREMES = "maximum", "minimum"
 NUMBER = r"[^\w]*\d[\d.,'\s]*[^\w]*"
@@ -162,9 +162,10 @@ def _labelled_by_a_spreadsheet(frame: pd.DataFrame, text: pd.Series, people: Row
     text, labelled = text.str.lower(), np.zeros(len(text), bool)
     for word in FUNCTIONS if text.str.contains(f" (?:{'|'.join(FUNCTIONS)})$").any() else ():
         rows = text.str.endswith(f" {word}").to_numpy()
+        once = rows & ~text.duplicated(keep=False).to_numpy()  # an answer repeats
         others = [cells for cells, is_one in zip(people, rows) if not is_one]
-        gaps = [_has_gap(cells, others) for cells in _texts(frame[rows].head(SAMPLE_ROWS))]
-        gappy = 2 * sum(gaps) >= len(gaps) and (sum(gaps) > 1 or word == "total")
+        gaps = [_has_gap(cells, others) for cells in _texts(frame[once].head(SAMPLE_ROWS))]
+        gappy = 2 * sum(gaps) >= len(gaps) and sum(gaps) > (0 if word == "total" else 1)
         if gappy or (text == f"grand {word}").any():
             labelled |= rows
     return labelled

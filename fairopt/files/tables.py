@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+from pandas.api.types import is_string_dtype
 lazy from pyarrow.parquet import ParquetFile
 
 from fairopt.errors import InputError
@@ -49,12 +50,20 @@ def _read_parquet(path: Path) -> Table:
     stored = file.read()
     columns = list(map(_without_raw_bytes, stored.columns))
     frame = pa.table(columns, stored.column_names, metadata=stored.schema.metadata).to_pandas()
+    frame = frame.astype({name: "str" for name, column in frame.items() if _is_text(column)})
     index, named = frame.index, any(frame.index.names)
     frame = frame.reset_index(drop=not named, allow_duplicates=True)
     table = tidy(frame, path, np.arange(len(frame)) + 1)
     if not index.is_unique or index.hasnans or isinstance(index, pd.RangeIndex) and not named:
         return table
     return table.indexed_by(index[np.asarray(table.lines) - 1])
+
+
+def _is_text(column: pd.Series) -> bool:
+    """In any of the types that pandas has for it. The checks on rows know only one."""
+    kind = column.dtype
+    kind = kind.categories.dtype if isinstance(kind, pd.CategoricalDtype) else kind
+    return kind != np.dtype(object) and is_string_dtype(kind)
 
 
 def _without_raw_bytes(column: pa.ChunkedArray) -> pa.ChunkedArray:

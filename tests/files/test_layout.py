@@ -360,6 +360,7 @@ def test_a_firm_near_the_end_may_have_an_average_score(load, kind):
         ("North Average", "Grand Average"),
         ("North total", "South total"),
         ("North Max", "South Max"),
+        ("North Result", "South Result"),
     ],
 )
 def test_a_spreadsheets_averages_are_nobody(load, kind, labels):
@@ -386,3 +387,19 @@ def test_subtotals_are_found_among_blocks_of_one(load, kind):
     means = [*PEOPLE[:2], ["A Average", 10.5, ""], *PEOPLE[2:4], ["B Average", 12.5, ""]]
     with pytest.raises(InputError, match="row 4, 7: a row of totals"):
         load([HEADER, *means], kind=kind)
+
+
+def test_an_answer_may_skip_a_question(load, kind):
+    rows = [
+        [name, 2**i, *[("Monthly", 12), ("Lump sum", "")][i % 3 == 1]]
+        for i, name in enumerate(NAMES)
+    ]
+    assert len(load([[*HEADER, "instalments"], *rows], kind=kind)) == 8
+
+
+@pytest.mark.parametrize("dtype", ["string", "string[pyarrow]", "category"])
+def test_subtotals_are_found_in_any_type_of_text(tmp_path, dtype):
+    rows = [*PEOPLE[:2], ["North Total", 21, "rural"], *PEOPLE[2:]]
+    pd.DataFrame(rows, columns=HEADER).astype({"name": dtype}).to_parquet(tmp_path / "t.parquet")
+    with pytest.raises(InputError, match="row 3: a row of totals"):
+        fairopt.read_table(tmp_path / "t.parquet")
