@@ -162,9 +162,12 @@ def _labelled_by_a_spreadsheet(frame: pd.DataFrame, text: pd.Series, people: Row
     text, labelled = text.str.lower(), np.zeros(len(text), bool)
     for word in FUNCTIONS if text.str.contains(f" (?:{'|'.join(FUNCTIONS)})$").any() else ():
         rows = text.str.endswith(f" {word}").to_numpy()
-        once = rows & ~text.duplicated(keep=False).to_numpy()  # an answer repeats
         others = [cells for cells, is_one in zip(people, rows) if not is_one]
-        gaps = [_has_gap(cells, others) for cells in _texts(frame[once].head(SAMPLE_ROWS))]
+        # Someone who skipped a question still starts with their id, and not with the label.
+        gaps = [
+            _has_gap(cells, others) and (not cells[0] or cells[0].lower().endswith(word))
+            for cells in _texts(frame[rows].head(SAMPLE_ROWS))
+        ]
         gappy = 2 * sum(gaps) >= len(gaps) and sum(gaps) > (0 if word == "total" else 1)
         if gappy or (text == f"grand {word}").any():
             labelled |= rows

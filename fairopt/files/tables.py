@@ -49,7 +49,10 @@ def _read_parquet(path: Path) -> Table:
     check_size(path, file.metadata.num_rows, file.metadata.num_columns)
     stored = file.read()
     columns = list(map(_without_raw_bytes, stored.columns))
-    frame = pa.table(columns, stored.column_names, metadata=stored.schema.metadata).to_pandas()
+    try:
+        frame = pa.table(columns, stored.column_names, metadata=stored.schema.metadata).to_pandas()
+    except TypeError as error:  # pandas can write a type that it cannot read back
+        raise InputError(f"{path}: {str(error):.200}; save that column as plain text") from None
     frame = frame.astype({name: "str" for name, column in frame.items() if _is_text(column)})
     index, named = frame.index, any(frame.index.names)
     frame = frame.reset_index(drop=not named, allow_duplicates=True)

@@ -403,3 +403,20 @@ def test_subtotals_are_found_in_any_type_of_text(tmp_path, dtype):
     pd.DataFrame(rows, columns=HEADER).astype({"name": dtype}).to_parquet(tmp_path / "t.parquet")
     with pytest.raises(InputError, match="row 3: a row of totals"):
         fairopt.read_table(tmp_path / "t.parquet")
+
+
+def test_a_label_that_repeats_is_a_subtotal_if_it_starts_its_rows_and_they_have_gaps(load, kind):
+    mean = ["North Average", 10.5, ""]
+    with pytest.raises(InputError, match="row 4, 7: a row of totals"):
+        load([HEADER, *PEOPLE[:2], mean, *PEOPLE[2:4], mean, *PEOPLE[4:]], kind=kind)
+    waiting = [["Al", "", "Awaiting result"], ["Bo", "", "No result"]]
+    assert len(load([HEADER, *waiting, *PEOPLE], "id: name, benefit: 1", kind)) == 10
+
+
+def test_a_type_that_pandas_cannot_read_back_gets_a_message(tmp_path):
+    pd.DataFrame(PEOPLE, columns=HEADER).astype({"area": "category"}).to_parquet(
+        path := tmp_path / "t.parquet"
+    )
+    pd.read_parquet(path, dtype_backend="pyarrow").to_parquet(path)
+    with pytest.raises(InputError, match="save that column as plain text"):
+        fairopt.read_table(path)
