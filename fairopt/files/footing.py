@@ -55,7 +55,7 @@ def _kind(frame: pd.DataFrame, row: list[str], people: Rows, apart: bool, last: 
     """What the frame's last `row` is. Total Care may be a firm, so a word is seldom enough."""
     label, others = next(filter(None, row), ""), Likeness(people)
     named = re.fullmatch(SUMMARY, label.lower()) and not any(label in cells for cells in people)
-    gap = _has_gap(row, people)
+    gap = _gaps(row, people) > 0
     word = label.lower().removesuffix(":")
     if last and word in TOTALS or word in EXTREMES and len(row) > 1 or named and gap:
         return "a row of totals"
@@ -76,10 +76,10 @@ def _kind(frame: pd.DataFrame, row: list[str], people: Rows, apart: bool, last: 
     return "a footnote" if apart and unlike and ":" in label else None
 
 
-def _has_gap(row: list[str], people: Rows) -> bool:
-    """Whether it has a blank in a column that is usually filled."""
+def _gaps(row: list[str], people: Rows) -> int:
+    """Its blanks in columns that are usually filled."""
     filled = (sum(map(bool, column)) >= USUAL * len(column) for column in zip(*people))
-    return any(usual and not cell for cell, usual in zip(row, filled))
+    return sum(usual and not cell for cell, usual in zip(row, filled))
 
 
 def _numbers(cells: pd.Series) -> np.ndarray:
@@ -119,7 +119,7 @@ def _subtotals(frame: pd.DataFrame, people: Rows) -> list[int]:
     return [
         row
         for row, cells in zip(rows.tolist(), _texts(frame.iloc[rows]))
-        if _has_gap(cells, people) or cells[0].lower().startswith("sub")
+        if _gaps(cells, people) or cells[0].lower().startswith("sub")
     ]
 
 
@@ -158,20 +158,28 @@ def _adding_up(numbers: np.ndarray, names: np.ndarray) -> np.ndarray:
 
 
 def _labelled_by_a_spreadsheet(frame: pd.DataFrame, text: pd.Series, people: Rows) -> np.ndarray:
-    """The rows such as North Average, if there is a Grand Average or if most of them have a gap."""
+    """The rows such as North Average, if there is a Grand Average or if most of them are bare."""
     text, labelled = text.str.lower(), np.zeros(len(text), bool)
     for word in FUNCTIONS if text.str.contains(f" (?:{'|'.join(FUNCTIONS)})$").any() else ():
         rows = text.str.endswith(f" {word}").to_numpy()
         others = [cells for cells, is_one in zip(people, rows) if not is_one]
-        # Someone who skipped a question still starts with their id, and not with the label.
-        gaps = [
-            _has_gap(cells, others) and (not cells[0] or cells[0].lower().endswith(word))
-            for cells in _texts(frame[rows].head(SAMPLE_ROWS))
-        ]
-        gappy = 2 * sum(gaps) >= len(gaps) and sum(gaps) > (0 if word == "total" else 1)
-        if gappy or (text == f"grand {word}").any():
+        sample = _texts(frame[rows].head(SAMPLE_ROWS))
+        bare = [_is_bare(cells, word, others) for cells in sample]
+        mostly_bare = 2 * sum(bare) >= len(bare) and sum(bare) > (0 if word == "total" else 1)
+        if mostly_bare or (text == f"grand {word}").any():
             labelled |= rows
     return labelled
+
+
+def _is_bare(row: list[str], word: str, people: Rows) -> bool:
+    """Whether it has only its label, numbers and gaps. Someone who skipped a question has more."""
+    is_label = [cell.lower().endswith(word) for cell in row]
+    if any(
+        cell and not label and not re.fullmatch(NUMBER, cell) for cell, label in zip(row, is_label)
+    ):
+        return False
+    may_start_with_an_id = bool(row[0]) and not is_label[0]
+    return _gaps(row, people) > may_start_with_an_id
 
 
 def _adds_up(block: np.ndarray, row: np.ndarray) -> bool:

@@ -420,3 +420,12 @@ def test_a_type_that_pandas_cannot_read_back_gets_a_message(tmp_path):
     pd.read_parquet(path, dtype_backend="pyarrow").to_parquet(path)
     with pytest.raises(InputError, match="save that column as plain text"):
         fairopt.read_table(path)
+
+
+def test_a_subtotal_has_no_words_but_its_label(load, kind):
+    rows = [[100 + i, name, "rural", 30 + i] for i, name in enumerate(NAMES)]
+    counted = [*rows[:4], [4, "", "North Count", ""], *rows[4:], [4, "", "South Count", ""]]
+    with pytest.raises(InputError, match="row 6, 11: a row of totals"):
+        load([["id", "name", "area", "age"], *counted], "benefit: 1", kind)
+    paid = [["Lump sum", name, ""] if len(name) < 3 else ["Monthly", name, 12] for name in NAMES]
+    assert len(load([["payment", "name", "months"], *paid], "id: name, benefit: 1", kind)) == 8
