@@ -23,6 +23,7 @@ FUNCTIONS = "total", "sum", "average", "count", "max", "min", "result"  # of sub
 EVERYDAY = r"(?i:.*\b(in total|(above|below) average))"  # answers that end as subtotals do
 EXTREMES = "maximum", "minimum"
 NUMBER = r"[^\w]*\d[\d.,'\s]*[^\w]*"
+AMOUNT = rf"(\S{{1,4}}\s|\w{{1,2}}\$)?{NUMBER}([^\W\d]{{1,3}}\.?)?"  # such as CHF 900 or 12 h
 SUMMARY = r"((grand |sub[- ]?)?totals?|sum|averages?|avg|mean|median)\b.*|(all|overall|count):?"
 
 
@@ -175,7 +176,7 @@ def _is_bare(row: list[str], word: str, people: Rows) -> bool:
     """Whether it has only its label, numbers and gaps. Someone who skipped a question has more."""
     is_label = [cell.lower().endswith(word) for cell in row]
     if any(
-        cell and not label and not re.fullmatch(NUMBER, cell) for cell, label in zip(row, is_label)
+        cell and not label and not re.fullmatch(AMOUNT, cell) for cell, label in zip(row, is_label)
     ):
         return False
     may_start_with_an_id = bool(row[0]) and not is_label[0]

@@ -429,3 +429,11 @@ def test_a_subtotal_has_no_words_but_its_label(load, kind):
         load([["id", "name", "area", "age"], *counted], "benefit: 1", kind)
     paid = [["Lump sum", name, ""] if len(name) < 3 else ["Monthly", name, 12] for name in NAMES]
     assert len(load([["payment", "name", "months"], *paid], "id: name, benefit: 1", kind)) == 8
+
+
+@pytest.mark.parametrize("amount", ["CHF {}", "{} kr.", "R${}", "{} h"])
+def test_a_unit_is_no_word_of_a_subtotal(load, amount):
+    rows = [[name, amount.format(score), area] for name, score, area in PEOPLE]
+    north, south = (["", amount.format(12), f"{area} Average"] for area in ("North", "South"))
+    with pytest.raises(InputError, match="row 6, 11: a row of totals"):
+        load([HEADER, *rows[:4], north, *rows[4:], south], "benefit: 1", "csv")
