@@ -23,7 +23,8 @@ FUNCTIONS = "total", "sum", "average", "count", "max", "min", "result"  # of sub
 EVERYDAY = r"(?i:.*\b(in total|(above|below) average))"  # answers that end as subtotals do
 EXTREMES = "maximum", "minimum"
 NUMBER = r"[^\w]*\d[\d.,'\s]*[^\w]*"
-AMOUNT = rf"(\S{{1,4}}\s|\w{{1,2}}\$)?{NUMBER}([^\W\d]{{1,3}}\.?)?"  # such as CHF 900 or 12 h
+UNIT = r"^[^\W\d]{1,4}[$.]?\s?|\s?[^\W\d]{1,10}\.?$"  # beside an amount: R900, CHF 900, 12 hours
+AMOUNT = rf"(\S{{1,4}}\s|\w{{1,2}}\$)?{NUMBER}([^\W\d]{{1,10}}\.?)?"  # not A17, which is an id
 SUMMARY = r"((grand |sub[- ]?)?totals?|sum|averages?|avg|mean|median)\b.*|(all|overall|count):?"
 
 
@@ -136,7 +137,8 @@ def _totals_of_blocks(frame: pd.DataFrame, people: Rows) -> list[int]:
     totals = np.flatnonzero(labelled).tolist()
     if (names == "").all():
         return totals
-    numbers = np.nan_to_num(np.column_stack([_numbers(column) for _, column in frame.items()]))
+    amounts = (text_of(column).str.replace(UNIT, "", regex=True) for _, column in frame.items())
+    numbers = np.nan_to_num(np.column_stack(list(map(_numbers, amounts))))
     # A name that several rows have, such as Lump sum, is an answer unless most of them add up.
     names[pd.Series(names).duplicated(keep=False).to_numpy() & ~_adding_up(numbers, names)] = ""
     return totals + np.flatnonzero(_adding_up(numbers, names)).tolist()

@@ -437,3 +437,11 @@ def test_a_unit_is_no_word_of_a_subtotal(load, amount):
     north, south = (["", amount.format(12), f"{area} Average"] for area in ("North", "South"))
     with pytest.raises(InputError, match="row 6, 11: a row of totals"):
         load([HEADER, *rows[:4], north, *rows[4:], south], "benefit: 1", "csv")
+
+
+@pytest.mark.parametrize("amount", ["R{}", "Ksh{}", "{} hours"])
+def test_amounts_add_up_whatever_their_unit(load, amount):
+    rows = [*PEOPLE[:4], ["", 46, "North Total"], *PEOPLE[4:], ["", 62, "South Total"]]
+    rows = [[name, amount.format(score), area] for name, score, area in rows]
+    with pytest.raises(InputError, match="row 6, 11: a row of totals"):
+        load([HEADER, *rows], "benefit: 1", "csv")
