@@ -113,10 +113,10 @@ def reasons_hold(instance, problem, table):
     reference = Reference(instance)
     mine = reference.outcomes(reference.winner)
     droppable = {r.name: r.key for r in problem.side_rules if r.key != ("exclude",)}
-    without = {
-        name: reference.outcomes(Reference(instance.without(path)).winner)
-        for name, path in droppable.items()
-    }
+    dropped = {name: Reference(instance.without(path)) for name, path in droppable.items()}
+    without = {name: reference.outcomes(other.winner) for name, other in dropped.items()}
+    # Where tuning is shrunk, a solve gives one of the optima, and not always the luckiest.
+    tied = {name: other.tied for name, other in dropped.items() if instance.family == "shrunk"}
     free = Reference(instance.without(*droppable.values())).winner
     rankings = [reference.outcomes(x) for x in (reference.ranking(len(mine)), free)]
     for id in table.index.intersection(reference.ids).difference(instance.keys.get("exclude", [])):
@@ -125,6 +125,9 @@ def reasons_hold(instance, problem, table):
         if id in reference.tied:
             assert row.decided_by == "lottery" and "equally good" in row.reason, id
             assert "a lottery decided" not in row.reason or id in reference.decided_by_lot, id
+        elif either_way := {name for name in tied if id in tied[name]}:
+            named = set(row.rule.split("; ")) if "Without" in row.reason else set()
+            assert named - either_way == rules.keys() - either_way, id
         elif rules:
             assert (row.decided_by, set(row.rule.split("; "))) == ("rule", set(rules)), id
             ending = OTHERWISE[id in mine, frozenset(id in other for other in rules.values())]

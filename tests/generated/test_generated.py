@@ -21,6 +21,7 @@ RARE = {
     773: the_list_is_the_best,  # giants at several scales
     803: the_list_is_the_best,
     3492: reasons_are_true_and_agree,  # a box that is searched too coarsely
+    4717: rounds_of_a_list_hold,  # a rule whose effect rests on a tie
     9577: reasons_are_true_and_agree,  # a rule whose effect lies inside the gap
 }
 
