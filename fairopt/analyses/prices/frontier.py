@@ -155,6 +155,7 @@ def _bounds(
         first = exact if works(exact) else first
     else:
         first = least_bound(problem, rule, oracle, (Fraction(first), measure), _round_up)
+        first = sign * min(sign * first, sign * last)  # a search that is cut short may end at 0
     between = (Decimal(f"{value:.6f}") for value in np.linspace(float(first), float(last), points))
     return list(dict.fromkeys(between))
 

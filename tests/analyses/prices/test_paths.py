@@ -12,6 +12,8 @@ from support import captains, dp, people
 
 import fairopt
 from fairopt import Limit, Parity, Problem
+from fairopt.errors import OutOfTime
+from fairopt.solving.diagnosis.feasibility import FeasibilityOracle
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -107,3 +109,14 @@ def test_a_process_pool_gives_the_same_and_progress_is_shown(talk):
             shared = analysis(problem, points=4, executor=pool, progress=updates.append)
             pd.testing.assert_frame_equal(shared.table, analysis(problem, points=4).table)
     assert updates[-1].startswith("4 of 4")
+
+
+def test_a_frontier_whose_search_runs_out_of_time_keeps_a_ratio_above_zero(monkeypatch):
+    def too_slow(*_):
+        raise OutOfTime
+
+    monkeypatch.setattr(FeasibilityOracle, "find", too_slow)
+    rows = [{"benefit": 1 + i, "group": i < 6} for i in range(12)]  # welfare takes from one alone
+    rule = {"metric": "selection_rate", "ratio": 0.5}
+    problem = fairopt.Problem(rows, select=4, alpha=0, group="group", parity=rule)
+    assert fairopt.frontier(problem, points=3).table.index.tolist() == [0.0001]
