@@ -139,6 +139,7 @@ def _totals_of_blocks(frame: pd.DataFrame, people: Rows) -> list[int]:
         return totals
     amounts = (text_of(column).str.replace(UNIT, "", regex=True) for _, column in frame.items())
     numbers = np.nan_to_num(np.column_stack(list(map(_numbers, amounts))))
+    numbers[:, (np.diff(numbers, axis=0) == 1).all(axis=0)] = 0  # serial ids, where 1 + 2 is 3
     # A name that several rows have, such as Lump sum, is an answer unless most of them add up.
     names[pd.Series(names).duplicated(keep=False).to_numpy() & ~_adding_up(numbers, names)] = ""
     return totals + np.flatnonzero(_adding_up(numbers, names)).tolist()

@@ -445,3 +445,9 @@ def test_amounts_add_up_whatever_their_unit(load, amount):
     rows = [[name, amount.format(score), area] for name, score, area in rows]
     with pytest.raises(InputError, match="row 6, 11: a row of totals"):
         load([HEADER, *rows], "benefit: 1", "csv")
+
+
+def test_serial_ids_add_up_to_nothing(load, kind):
+    names = [*NAMES[:2], "Total Care", *NAMES[2:]]
+    rows = [[f"A{i:03}", name, 2**i] for i, name in enumerate(names, 1)]
+    assert len(load([["id", "name", "score"], *rows], "benefit: score", kind)) == 9
