@@ -36,6 +36,7 @@ class Frontier(Summary):
     parity: Parity
     table: pd.DataFrame
     cut_short: str  # what happened to the search for the tightest, if it did not end
+    always_binds: bool  # as when welfare alone gives some group a rate of 0, or none
 
     @property
     def complete(self) -> bool:
@@ -54,7 +55,10 @@ class Frontier(Summary):
         unit = " percentage points" if self.parity.ratio is None else "%"
         known = "can be met" if self.complete else "was found"
         yield f"The tightest that {known} is {first}{unit}."
-        yield f"At {last}{unit} or looser, it changes nothing."
+        if self.always_binds:
+            yield "It changes the list however loosely it is set."
+        else:
+            yield f"At {last}{unit} or looser, it changes nothing."
 
     def parts(self) -> Iterator[Part]:
         form, (first, *_) = self.parity.disparity.key, self.table.index
@@ -65,7 +69,10 @@ class Frontier(Summary):
                 f"{self.rule}: at a {form} of {first:g} the search {self.cut_short}; "
                 "a tighter one may work."
             )
-        yield f"The rule stops binding at {self.table.index[-1]:g}."
+        if self.always_binds:
+            yield "The rule binds however loosely it is set."
+        else:
+            yield f"The rule stops binding at {self.table.index[-1]:g}."
         yield Titled(f"The price of parity by {form}", self.table)
 
     def facts(self) -> dict[str, Any]:
@@ -100,7 +107,9 @@ def frontier(
         partial(_point, problem, rule.key, free.selection, time_limit), bounds, executor, progress
     )
     table = pd.DataFrame(rows, pd.Index(map(float, bounds), name=rule.parity.disparity.key))
-    return Frontier(rule.name, rule.parity, table, oracle.cut_short)
+    reached = rule.measure(loosest.pick)
+    always_binds = reached is None or rule.parity.ratio is not None and reached == 0
+    return Frontier(rule.name, rule.parity, table, oracle.cut_short, always_binds)
 
 
 def chosen_rule(problem: Problem, parity: Parity | str | None) -> tuple[Problem, ParityRule]:

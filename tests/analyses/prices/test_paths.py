@@ -120,3 +120,13 @@ def test_a_frontier_whose_search_runs_out_of_time_keeps_a_ratio_above_zero(monke
     rule = {"metric": "selection_rate", "ratio": 0.5}
     problem = fairopt.Problem(rows, select=4, alpha=0, group="group", parity=rule)
     assert fairopt.frontier(problem, points=3).table.index.tolist() == [0.0001]
+
+
+@pytest.mark.parametrize("benefits, binds", [([9, 8, 2, 1], True), ([9, 2, 8, 1], False)])
+def test_a_ratio_never_stops_binding_where_welfare_gives_a_group_nothing(benefits, binds):
+    frame = pd.DataFrame({"benefit": benefits, "group": list("aabb")})
+    parity = fairopt.Parity("selection_rate", ratio=0.8)
+    problem = fairopt.Problem(frame, group="group", select=2, alpha=0, parity=parity)
+    found = fairopt.frontier(problem, points=3)
+    assert (found.table.gain_lost.iloc[-1] > 0) == binds
+    assert ("stops binding" in str(found)) == ("nothing" in " ".join(found.limits())) != binds
