@@ -20,12 +20,17 @@ USUAL = 0.8  # a column is usually filled if this share of the people have a val
 TOTALS = "total", "totals", "grand total", "subtotal", "sub-total", "sub total"
 CALLED_A_TOTAL = r"(?i:((sub[- ]?)?totals?|sum)\b.{0,40}|.{1,40}\b((sub)?totals?|sum)[):]?)"
 FUNCTIONS = "total", "sum", "average", "count", "max", "min", "result"  # of subtotals
-EVERYDAY = r"(?i:.*\b(in total|(above|below) average))"  # answers that end as subtotals do
-EXTREMES = "maximum", "minimum"
+# Answers that end as subtotals do.
+EVERYDAY = r"(?i:.*\b(in total|(above|below) average|(awaiting|pending|no) result))"
+EXTREMES = "maximum", "minimum", "highest", "lowest"
+NAME_WORDS = 2  # a longer text, alone in one of the last rows, may be a footnote
 NUMBER = r"[^\w]*\d[\d.,'\s]*[^\w]*"
 UNIT = r"^[^\W\d]{1,4}[$.]?\s?|\s?[^\W\d]{1,10}\.?$"  # beside an amount: R900, CHF 900, 12 hours
 AMOUNT = rf"(\S{{1,4}}\s|\w{{1,2}}\$)?{NUMBER}([^\W\d]{{1,10}}\.?)?"  # not A17, which is an id
-SUMMARY = r"((grand |sub[- ]?)?totals?|sum|averages?|avg|mean|median)\b.*|(all|overall|count):?"
+SUMMARY = (
+    r"((grand |sub[- ]?)?totals?|sum|(number|count) of|(standard|std\.?) ?dev\w*)\b.*"
+    r"|.*\b(averages?|avg|mean|median)\b.*|(all|overall|count):?"
+)
 
 
 def check_rows(frame: pd.DataFrame, path: Path, lines: np.ndarray) -> None:
@@ -56,7 +61,8 @@ def _texts(frame: pd.DataFrame) -> list[list[str]]:
 def _kind(frame: pd.DataFrame, row: list[str], people: Rows, apart: bool, last: bool) -> str | None:
     """What the frame's last `row` is. Total Care may be a firm, so a word is seldom enough."""
     label, others = next(filter(None, row), ""), Likeness(people)
-    named = re.fullmatch(SUMMARY, label.lower()) and not any(label in cells for cells in people)
+    is_answer = re.fullmatch(EVERYDAY, label) or any(label in cells for cells in people)
+    named = re.fullmatch(SUMMARY, label.lower()) and not is_answer
     gap = _gaps(row, people) > 0
     word = label.lower().removesuffix(":")
     if last and word in TOTALS or word in EXTREMES and len(row) > 1 or named and gap:
@@ -74,7 +80,8 @@ def _kind(frame: pd.DataFrame, row: list[str], people: Rows, apart: bool, last: 
         return "a count of the rows"
     if gap and not others.resemble(row, apart=False):
         lone = sum(map(bool, row)) == 1
-        return "a footnote" if apart or unlike and (lone or ":" in label) else None
+        sentence = lone and len(label.split()) > NAME_WORDS
+        return "a footnote" if apart or sentence or unlike and (lone or ":" in label) else None
     return "a footnote" if apart and unlike and ":" in label else None
 
 

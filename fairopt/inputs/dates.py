@@ -39,7 +39,7 @@ class Readings(NamedTuple):
         converted = self.day_first[~self.open & ~np.isnan(self.day_first)].astype("M8[D]")
         low = (converted - converted.astype("M8[M]")).astype(int) < 12
         left = np.isnan(self.day_first + self.month_first)[self.open]
-        return bool(len(converted) > 1 and low.all() and left.all())
+        return bool(len(converted) and low.all() and left.all())
 
 
 def readings(text: pd.Series) -> Readings:

@@ -2,7 +2,7 @@
 
 import re
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -31,6 +31,7 @@ class Labels:
     codes: Ints
     names: pd.Index
     blank: Mask
+    decimal_comma: bool = True
 
     def __post_init__(self) -> None:
         vars(self).update(codes=frozen(self.codes), blank=frozen(self.blank))
@@ -60,7 +61,7 @@ class Labels:
     def _meanings(self) -> list[pd.Series]:
         """Those of the labels, for each of the columns that they cross."""
         levels = (self.names.get_level_values(i) for i in range(self.names.nlevels))
-        return [meanings(list(map(str, level))) for level in levels]
+        return [meanings(list(map(str, level)), self.decimal_comma) for level in levels]
 
     def meaning(self, value: Any) -> Mask:
         """Which labels a value means, however each of them is spelled."""
@@ -68,7 +69,11 @@ class Labels:
         parts = text.split(" / ") if len(levels) > 1 else [text]
         if len(parts) != len(levels):
             return np.array([label.lower() == text.lower() for label in self.text])
-        return np.logical_and.reduce(list(map(_same, levels, meanings(parts))))
+        return np.logical_and.reduce(list(map(_same, levels, meanings(parts, self.decimal_comma))))
+
+    def alone(self, value: Any) -> Mask:
+        """As `meaning`, also with the semicolon that some forms put after every answer."""
+        return self.meaning(value) | self.meaning(f"{text_of_label(value)};")
 
     @cached_property
     def lists_answers(self) -> bool:
@@ -90,7 +95,7 @@ class Labels:
     def with_unused(self, labels: list[str]) -> Labels:
         """With some more at the end, which nobody has."""
         names = pd.Index([*self.text, *labels], name=self.title)
-        return Labels(self.codes, names, np.append(self.blank, [False] * len(labels)))
+        return replace(self, names=names, blank=np.append(self.blank, [False] * len(labels)))
 
     def without(self, undeclared: tuple[Any, ...]) -> Labels:
         """The labels with the blank one and the `undeclared` made into one, which comes last."""
@@ -99,7 +104,8 @@ class Labels:
             return self
         names = pd.Index([*self.names[~gone], UNDECLARED], name=self.names.name)
         code = np.where(gone, len(names) - 1, np.cumsum(~gone) - 1)
-        return Labels(code[self.codes], names, np.arange(len(names)) == len(names) - 1)
+        blank = np.arange(len(names)) == len(names) - 1
+        return Labels(code[self.codes], names, blank, self.decimal_comma)
 
     def within(self, parts: Labels) -> Ints:
         """For each of these labels, which cross `parts` with something, the part that has it."""
@@ -113,7 +119,7 @@ class Labels:
         sides = self.names[mine], other.names[theirs]
         levels = [side.get_level_values(i) for side in sides for i in range(side.nlevels)]
         blank = self.blank[mine] | other.blank[theirs]
-        return Labels(codes, pd.MultiIndex.from_arrays(levels), blank)
+        return Labels(codes, pd.MultiIndex.from_arrays(levels), blank, self.decimal_comma)
 
 
 def _same(labels: pd.Series, wanted: str) -> Mask:

@@ -279,7 +279,8 @@ class Table:
         """A column of dates, in days. Rows that are not `needed` may lack one, and have NaN."""
         days = self._once(Table._dates, name)
         if (lacking := needed & np.isnan(days)).any():
-            cause = "not a date with its year in four digits, such as 2008-12-31: {}"
+            kind = f"{self.date_order} date" if self.date_order else "date"
+            cause = f"not a {kind} with its year in four digits, such as 2008-12-31: {{}}"
             self.refuse_unusable(self.header(name), lacking, (True, cause))
         self.used[f"dates {fold(name)}"] = Numbers(np.nan_to_num(days, nan=NO_DAY))
         return days

@@ -92,7 +92,9 @@ class OneOf:
         if self.how == "has":
             _check_spellings(labels, self.values)
             return listing_any(labels, self.values, table)[labels.codes]
-        if self.how is None and not table.before_format_3:
+        if self.how == "is":
+            return _found(Labels.alone, labels, self.values, table)[labels.codes]
+        if not table.before_format_3:
             _check_single_answers(table.whole or table, column, self.values)
         return named(labels, self.values, table)[labels.codes]
 

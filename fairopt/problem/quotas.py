@@ -88,8 +88,8 @@ def _limit(table: Table, rows: pd.DataFrame, faults: Faults) -> Limit | None:
 def _ends(row: Mapping[Any, str], decimal_comma: bool) -> dict[str, Any]:
     ends: dict[str, Any] = {end: row[end] for end in ENDS if row.get(end)}
     for end, text in ends.items():
-        if decimal_comma and not text.endswith("%") and text[-4:-3] == ".":
-            raise ValueError(f"thousands or decimals? Write {text} without its point")
+        if decimal_comma and re.search(r"[.,]\d{3}$", text):
+            raise ValueError(f"thousands or decimals? Write {text} in digits alone")
         ends[end] = amount(text.replace(",", ".") if decimal_comma else text)
     if ends:
         Limit(per=row["feature"], **ends)

@@ -77,6 +77,10 @@ def test_a_surveys_headers_are_no_people(load, above):
         ),
         ([HEADER, *PEOPLE, ["Total (8)", 108, ""]], NAMED, "row 10: a row of totals"),
         ([HEADER, *PEOPLE, ["Average", 13.5, ""]], NAMED, "row 10: a row of totals"),
+        ([HEADER, *PEOPLE, ["Class Average", 13.5, ""]], NAMED, "row 10: a row of totals"),
+        ([HEADER, *PEOPLE, ["Number of pupils", 8, ""]], NAMED, "row 10: a row of totals"),
+        ([HEADER, *PEOPLE, ["Std dev", 2.4, ""]], NAMED, "row 10: a row of totals"),
+        ([HEADER, *PEOPLE, ["End of report"]], "id: name, benefit: 1", "row 10: a footnote"),
         ([HEADER, *PEOPLE, ["Overall", 108, "x"]], NAMED, "row 10: a row of totals"),
         ([HEADER, *PEOPLE, ["Gesamt", "$108.00", "x"]], NAMED, "row 10: a row of totals"),
         ([HEADER, *PEOPLE, ["Avg. score", 13.5, "-"]], NAMED, "row 10: a row of totals"),
@@ -451,3 +455,41 @@ def test_serial_ids_add_up_to_nothing(load, kind):
     names = [*NAMES[:2], "Total Care", *NAMES[2:]]
     rows = [[f"A{i:03}", name, 2**i] for i, name in enumerate(names, 1)]
     assert len(load([["id", "name", "score"], *rows], "benefit: score", kind)) == 9
+
+
+def test_a_status_is_no_subtotal_beside_numbers_as_ids(load, kind):
+    rows = [[i, "Passed", 2**i, 3] if i % 4 else [i, "Awaiting result", "", ""] for i in range(10)]
+    assert len(load([["id", "status", "score", "grade"], *rows], "benefit: 1", kind)) == 10
+
+
+@pytest.mark.parametrize(
+    ("cells", "wanted", "eligible"),
+    [
+        (["Vet,\u00a0Carer", "Carer", "Vet"], "{has: Carer}", ["a", "b"]),
+        (["['Vet', 'Carer']", "Carer", "['Vet']"], "{has: Carer}", ["a", "b"]),
+        (["Carer;", "Carer", "Carer;Vet;"], "{is: Carer}", ["a", "b"]),
+        (["1,2", "1,20", "3"], "{is: '1,2'}", ["a"]),
+        (["1,0", "1", "3"], "{is: 1}", ["b"]),
+    ],
+)
+def test_a_list_of_answers_is_read_however_a_form_wrote_it(write, cells, wanted, eligible):
+    write("t.csv", "id,needs\n" + "".join(f'{i},"{cell}"\n' for i, cell in zip("abc", cells)))
+    keys = "candidates: t.csv, benefit: 1, select: {max: 3}, alpha: 0"
+    problem = fairopt.load(write("i.yaml", f"{{{keys}, eligible: {{needs: {wanted}}}}}"))
+    assert list(fairopt.solve(problem).selected.sort_values()) == eligible
+
+
+@pytest.mark.parametrize("most", ["1,000", "1.000"])
+def test_a_quota_in_thousands_is_not_read_as_one(load, write, most):
+    write("q.csv", f"feature;value;max\narea;rural;{most}\n")
+    with pytest.raises(InputError, match="row 2: thousands or decimals"):
+        load([HEADER, *PEOPLE], NAMED + ", quotas: q.csv")
+
+
+def test_one_date_that_a_spreadsheet_may_have_swapped_is_refused(load):
+    born = ["13/07/2008", datetime.date(2008, 1, 7), "25/01/2008"]
+    rows = [["name", "score", "born"], *zip(NAMES, [1, 2, 3], born)]
+    with pytest.raises(InputError, match="may have swapped day and month"):
+        load(rows, NAMED + ", eligible: {born: {max: 2008-06-30}}")
+    with pytest.raises(InputError, match="not a month-first date"):
+        load(rows, NAMED + ", eligible: {born: {max: 2008-06-30}}, dates: month-first")
