@@ -102,6 +102,10 @@ class Causes(ABC):
         """Every rule but the number of places, and `exclude`: the excluded do not compete."""
         return tuple(r for r in self.result.problem.side_rules if r not in self._pins(False))
 
+    def _broken_by(self, selection: Mask) -> tuple[Rule, ...]:
+        pick = Pick(np.flatnonzero(selection))
+        return tuple(rule for rule in self._droppable if not rule.check(pick).met)
+
     @cached_property
     def _held(self) -> Mask:
         """Those who have just what they had in the round before."""
@@ -162,10 +166,6 @@ class CausesInAList(Causes):
             binds = binds and problem.objective.compare(other.selection, result.selection) >= 0
             changed[rule] = self._difference(other.selection) * binds
         return changed
-
-    def _broken_by(self, selection: Mask) -> tuple[Rule, ...]:
-        pick = Pick(np.flatnonzero(selection))
-        return tuple(rule for rule in self._droppable if not rule.check(pick).met)
 
     @property
     def _marks(self) -> list[Ints | Mask]:

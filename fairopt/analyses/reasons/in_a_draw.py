@@ -1,7 +1,9 @@
 """What decided each person's outcome in a draw."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,6 +12,17 @@ from fairopt.analyses.lotteries.draw import Draw
 from fairopt.analyses.lotteries.find import lottery
 from fairopt.analyses.reasons.causes import Cause, Causes
 from fairopt.maths.numbers import Ints, Mask
+from fairopt.rules.rule import Rule
+
+
+class Repeated(NamedTuple):
+    """Who is certain, in another lottery, of the `same` outcome, and who of one that is `as_good`.
+
+    They differ where a person's offers have equal benefits, since a lottery may then give any.
+    """
+
+    same: Mask
+    as_good: Mask
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,27 +41,49 @@ class CausesInADraw(Causes):
         owners, meant = self.result.problem.choices, [rule.meant for rule in self._pins(True)]
         return np.bincount(owners.person, sum(meant, np.zeros(len(owners)))) == 1
 
-    @cached_property
-    def _needs_the_rules(self) -> Mask:
+    def _repeated_without(self, rules: Sequence[Rule]) -> Repeated:
         result, problem = self.result, self.result.problem
-        certain = ~(self._by_lot | self._held)[problem.competing]
-        if not (self._droppable and certain.any()):
-            return np.zeros(len(problem), bool)
-        free = lottery(problem.without(*self._droppable), progress=False)
-        same = np.where(result.mask, free.choice_chances[result.shown], 1 - free.person_chances)
-        return same < 1 - 2 * tuning.CHANCE
+        if not rules or (self._by_lot | self._held)[problem.competing].all():
+            return Repeated(*np.ones((2, len(problem)), bool))
+        other = lottery(problem.without(*rules), progress=False)
+        person, benefit = problem.choices.person, problem.utilities.benefit
+        as_good = other.choice_chances * (benefit == benefit[result.shown][person])
+        offered = other.choice_chances[result.shown], np.bincount(person, as_good)
+        chances = np.where(result.mask, offered, 1 - other.person_chances)
+        return Repeated(*(chances >= 1 - 2 * tuning.CHANCE))
+
+    @cached_property
+    def _without_rules(self) -> Repeated:
+        return self._repeated_without(self._droppable)
+
+    @cached_property
+    def _obstacles(self) -> tuple[Rule, ...]:
+        """The rules that the ranking breaks."""
+        return self._broken_by(self._rankings[0])
+
+    @cached_property
+    def _by_obstacles(self) -> Mask:
+        """The people whose outcome is as certain under those rules alone."""
+        if not self._obstacles or self._without_rules.as_good[~self._by_lot].all():
+            return np.zeros(len(self._by_lot), bool)
+        others = [rule for rule in self._droppable if rule not in self._obstacles]
+        return self._repeated_without(others).same
 
     @property
     def _marks(self) -> list[Ints | Mask]:
-        return [self._by_lot, self._included, self._needs_the_rules, self._against_rankings[0]]
+        marks = self._by_lot, self._included, self._by_obstacles, self._against_rankings[0]
+        return [*marks, *self._without_rules]
 
     def _of_a_competitor(self, person: int, selected: bool, tied: bool | None) -> Cause:
         if self._by_lot[person]:
             return Cause(selected, "lottery", "draw")
-        if self._needs_the_rules[person]:
-            promised = self._included[person]
-            return Cause(
-                selected, "rule", "certain", self._pins(True) if promised else self._droppable
-            )
-        against_ranking = self._against_rankings[0][person]
-        return Cause(selected, "lottery" if against_ranking else "merit", "certain")
+        same, as_good = (mask[person] for mask in self._without_rules)
+        if not as_good or self._included[person] and not same:
+            return Cause(selected, "rule", "certain", self._rules_behind(person))
+        on_merit = same and not self._against_rankings[0][person]
+        return Cause(selected, "merit" if on_merit else "lottery", "certain")
+
+    def _rules_behind(self, person: int) -> tuple[Rule, ...]:
+        if self._included[person]:
+            return self._pins(True)
+        return self._obstacles if self._by_obstacles[person] else self._droppable

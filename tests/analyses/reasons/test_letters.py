@@ -136,3 +136,26 @@ def test_a_name_that_is_misspelled_in_one_row_stays_in_every_letter(run, write):
     run("explain", "i.yaml", "--all", "--out", "letters.csv")
     letters = pd.read_csv("letters.csv")
     assert letters.name.tolist() == ["c", "b", "a"] and letters.benefit.count() == 1
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_draw_blames_no_rule_for_one_of_two_equal_offers(seed):
+    offers, room = {"north": {"val": "eff"}, "south": {"val": "eff"}}, {"north": 2}
+    keys = {"offers": offers, "benefit": "val", "base": 10, "alpha": 0.5, "select": 2, "seed": seed}
+    limits = [{"per": "offer", "max": room}]
+    problem = fairopt.Problem(pd.DataFrame({"eff": [8, 7, 1]}), constraints=limits, **keys)
+    drawn = fairopt.lottery(problem).draw(1)
+    assert "rule" not in set(fairopt.reasons(problem, drawn.to_dict()).table.decided_by)
+
+
+@pytest.mark.parametrize(("budget", "named"), [(1000, "y place"), (3, "y place; budget")])
+def test_a_draw_names_no_rule_that_it_could_do_without(budget, named):
+    frame = pd.DataFrame({"benefit": [9, 8, 2, 1], "cost": [1, 1, 90, 1], "g": list("xxyy")})
+    limits = [
+        {"name": "y place", "where": {"g": "y"}, "min": 1},
+        {"name": "budget", "sum": "cost", "max": budget},
+    ]
+    problem = fairopt.Problem(frame, select=2, alpha=0, constraints=limits)
+    drawn = fairopt.lottery(problem).draw(1)
+    told = fairopt.reasons(problem, drawn.to_dict()).table
+    assert told.rule[drawn.selected.max()] == named
