@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import Executor
 from contextlib import suppress
 from dataclasses import dataclass
-from decimal import ROUND_CEILING, Decimal
+from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
 from fractions import Fraction
 from functools import partial
 from typing import Any
@@ -146,12 +146,19 @@ def _measure(
     return rule.measure(loosest.pick) or Fraction(0)
 
 
+def _loosest_bound(measure: Fraction, sign: int) -> Decimal:
+    """Rounded to the looser side. A ratio must stay above 0, so a tiny one keeps a digit."""
+    if sign < 0 and measure < STEP:
+        return Context(1, ROUND_FLOOR).plus(as_decimal(measure)) or STEP
+    return sign * _round_up(as_decimal(sign * measure))
+
+
 def _bounds(
     problem: Problem, rule: ParityRule, measure: Fraction, oracle: FeasibilityOracle, points: int
 ) -> Sequence[Decimal]:
     form = rule.parity.disparity.key
     sign, exact = rule.parity.disparity.sign, Decimal(rule.parity.disparity.equal)
-    last = max(sign * _round_up(as_decimal(sign * measure)), STEP * (sign < 0))
+    last = _loosest_bound(measure, sign)
 
     def works(bound: Decimal) -> bool:
         with suppress(StoppedError):
@@ -165,8 +172,8 @@ def _bounds(
     else:
         first = least_bound(problem, rule, oracle, (Fraction(first), measure), _round_up)
         first = sign * min(sign * first, sign * last)  # a search that is cut short may end at 0
-    between = (Decimal(f"{value:.6f}") for value in np.linspace(float(first), float(last), points))
-    return list(dict.fromkeys(between))
+    between = np.linspace(float(first), float(last), points)
+    return list(dict.fromkeys(Decimal(f"{v:.{max(6, -last.adjusted())}f}") for v in between))
 
 
 def _point(

@@ -130,3 +130,12 @@ def test_a_ratio_never_stops_binding_where_welfare_gives_a_group_nothing(benefit
     found = fairopt.frontier(problem, points=3)
     assert (found.table.gain_lost.iloc[-1] > 0) == binds
     assert ("stops binding" in str(found)) == ("nothing" in " ".join(found.limits())) != binds
+
+
+def test_a_frontier_ends_at_a_ratio_too_small_for_four_decimals():
+    frame = pd.DataFrame({"benefit": [9, 2] + [1] * 11_999, "group": ["a"] + ["b"] * 12_000})
+    frame = pd.concat([frame.head(1), frame], ignore_index=True)
+    parity = fairopt.Parity("selection_rate", ratio=0.00005)
+    problem = fairopt.Problem(frame, group="group", select=3, alpha=0, parity=parity)
+    table = fairopt.frontier(problem, points=2).table
+    assert table.index[-1] == 0.00008 and table.gain_lost.iloc[-1] == 0  # 1 in 12,000 is 0.000083
