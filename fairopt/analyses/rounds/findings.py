@@ -179,12 +179,12 @@ def _has_several_spellings(problem: Problem, saved: dict[str, Any]) -> bool:
 
 
 def _has_long_numbers(problem: Problem) -> bool:
-    """Whether a column in use came from a file with more digits than a workbook keeps."""
+    """Whether a column in use came from a file, and has all the digits that a workbook keeps."""
     given = problem.roster.given
     used = given.used | problem.roster.table.used | problem.table.used
     columns = (used.get(f"numbers {fold(header)}") for header in given.frame)
-    samples = (column.values[:1000] for column in columns if isinstance(column, Numbers))
-    long = (float(f"{v:.{FLOAT_DIGITS}g}") != v for sample in samples for v in sample.tolist())
+    distinct = (pd.unique(column.values) for column in columns if isinstance(column, Numbers))
+    long = (float(f"{v:.{FLOAT_DIGITS - 1}g}") != v for each in distinct for v in each.tolist())
     return bool(given.files) and any(long)
 
 

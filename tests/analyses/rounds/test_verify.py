@@ -318,9 +318,11 @@ def test_an_unused_column_of_a_table_without_ids_accuses_nobody(write, seed):
     assert verification.status == "unproven" and "original file" in verification.verdict
 
 
-def test_digits_that_a_workbook_drops_accuse_nobody(tmp_path):
-    frame = pd.DataFrame({"id": list("abcdefghijkl"), "benefit": [k / 7 for k in range(1, 13)]})
-    frame.to_excel(tmp_path / "t.xlsx", index=False)
+@pytest.mark.parametrize(("plain_rows", "digits"), [(0, "%.16g"), (0, "%.15g"), (1000, "%.16g")])
+def test_digits_that_a_workbook_drops_accuse_nobody(tmp_path, plain_rows, digits):
+    benefits = [0.01] * plain_rows + [k / 7 for k in range(1, 13)]
+    frame = pd.DataFrame({"id": range(len(benefits)), "benefit": benefits})
+    frame.to_excel(tmp_path / "t.xlsx", index=False, float_format=digits)
     saved = fairopt.solve(fairopt.Problem(frame, select=4, alpha=0))
     again = fairopt.Problem(fairopt.read_table(tmp_path / "t.xlsx"), select=4, alpha=0)
     assert fairopt.verify(again, saved).status == "unproven"
