@@ -47,7 +47,7 @@ def _label(words: Words, label: Any) -> str:
 
 
 def _format(name: Any, values: np.ndarray) -> Callable[[Any], str]:
-    """Percentages for rates; otherwise enough decimals to give the largest value four digits."""
+    """Percentages for rates; otherwise whole cents, or four digits of the largest value."""
     if name == "change_in_benefit":
         return lambda value: f"{value:{'+' if value else ''}z.1%}".replace("-", "−")
     if name in SHARES:
@@ -57,9 +57,8 @@ def _format(name: Any, values: np.ndarray) -> Callable[[Any], str]:
     if largest >= 1e15 or 0 < largest < 1e-4:
         return f"{{:{sign}z.2e}}".format
     most = max(3 - math.floor(math.log10(largest)), 0) if largest else 0
-    decimals = next(
-        (d for d in range(most) if np.allclose(values.round(d), values, 1e-12, 0)), most
-    )
+    exact = (d for d in range(max(most, 3)) if np.allclose(values.round(d), values, 1e-12, 0))
+    decimals = next(exact, most)
     return lambda value: f"{value:{sign if value else ''}z,.{decimals}f}".replace("-", "−")
 
 

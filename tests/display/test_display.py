@@ -127,3 +127,8 @@ def test_a_column_of_the_report_has_one_format():
     )
     cells = [column.cells for column in columns_of(frame)]
     assert cells == [["12.50", "3.00", "0.25"], ["+1,200", "0", "−3"], ["100.0%", "50.0%", "–"]]
+
+
+def test_a_table_keeps_the_cents_of_large_amounts():
+    frame = pd.DataFrame({"spent": [1000.5, 18_252.25], "mean": [1000.123, 2.5]})
+    assert [c.cells for c in columns_of(frame)] == [["1,000.50", "18,252.25"], ["1,000", "2"]]
