@@ -10,6 +10,7 @@ import pandas as pd
 from fairopt.analyses.prices.price import Change
 from fairopt.analyses.rounds.refill import Refill
 from fairopt.display.disclosure import Disclosure
+from fairopt.display.tables import amount
 from fairopt.inputs.ids import ID_TWINS
 from fairopt.problem.problem import Problem
 from fairopt.problem.quota_table import by_label
@@ -129,7 +130,7 @@ def _reached(rule: Rule, result: Result) -> str:
         return f"{100 * value:.1f} points"
     if isinstance(rule, ParityRule) or isinstance(rule, LimitRule) and rule.limit.is_share:
         return f"{value:.1%}"
-    return f"{value:,.0f}" if value % 1 == 0 or abs(value) > 1e4 else f"{value:,.2f}"
+    return amount(value)
 
 
 def notes(result: Result, disclosure: Disclosure) -> Iterator[str]:

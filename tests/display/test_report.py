@@ -101,3 +101,10 @@ def test_neither_a_quota_nor_a_chance_gives_away_a_group_of_one(tmp_path):
         found = rows(text := page(subject, tmp_path))
         assert ["count where fit is 0 per area", "isle", "–", "1", "–"] in found
     assert "20.9%" not in text and "20.9%" in page(subject, tmp_path, names=True)
+
+
+def test_a_budget_that_is_kept_by_cents_does_not_read_as_overspent(tmp_path):
+    table = pd.DataFrame({"benefit": [9, 8, 1], "cost": [9500.17, 21_500.42, 100]})
+    budget = {"sum": "cost", "max": 31_000.75}
+    problem = fairopt.Problem(table, select=2, alpha=0, constraints=budget)
+    assert any(row[1:3] == ["31,000.59", "no"] for row in rows(page(problem, tmp_path)))
