@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from fairopt.errors import some
+from fairopt.files.tables import WORKBOOKS
 from fairopt.inputs.cells import FLOAT_DIGITS, fold
 from fairopt.inputs.labels import Labels
 from fairopt.inputs.spellings import respelled
@@ -114,8 +115,8 @@ class Examination:
             self.labels_may_differ = True
             doubt = "or only how a label is spelled; the table's original file would settle it"
             return self.note("same inputs", None, f"{detail}, {doubt}")
-        if not same and _has_long_numbers(problem):
-            doubt = "or only the last digits, which xlsx drops; the original file would settle it"
+        if not same and _may_have_lost_digits(problem):
+            doubt = "or only the last digits, which xlsx drops; the very file used would settle it"
             return self.note("same inputs", None, f"{detail}, {doubt}")
         return self.note("same inputs", same, detail)
 
@@ -178,13 +179,18 @@ def _has_several_spellings(problem: Problem, saved: dict[str, Any]) -> bool:
     return any(text.str.fullmatch(pattern).any() for text in labels)
 
 
-def _has_long_numbers(problem: Problem) -> bool:
-    """Whether a column in use came from a file, and has all the digits that a workbook keeps."""
+def _may_have_lost_digits(problem: Problem) -> bool:
+    """Whether a file has numbers in use that a workbook would round, or may have rounded.
+
+    A workbook shows no trace of rounding 0.30000000000000004, so any of its numbers may have been.
+    """
     given = problem.roster.given
     used = given.used | problem.roster.table.used | problem.table.used
-    columns = (used.get(f"numbers {fold(header)}") for header in given.frame)
-    distinct = (pd.unique(column.values) for column in columns if isinstance(column, Numbers))
-    long = (float(f"{v:.{FLOAT_DIGITS - 1}g}") != v for each in distinct for v in each.tolist())
+    found = (used.get(f"numbers {fold(header)}") for header in given.frame)
+    columns = [pd.unique(column.values) for column in found if isinstance(column, Numbers)]
+    if any(path.suffix.lower() in WORKBOOKS for path in given.files[:1]):
+        return bool(columns)
+    long = (float(f"{v:.{FLOAT_DIGITS - 1}g}") != v for each in columns for v in each.tolist())
     return bool(given.files) and any(long)
 
 

@@ -318,13 +318,15 @@ def test_an_unused_column_of_a_table_without_ids_accuses_nobody(write, seed):
     assert verification.status == "unproven" and "original file" in verification.verdict
 
 
-@pytest.mark.parametrize(("plain_rows", "digits"), [(0, "%.16g"), (0, "%.15g"), (1000, "%.16g")])
-def test_digits_that_a_workbook_drops_accuse_nobody(tmp_path, plain_rows, digits):
-    benefits = [0.01] * plain_rows + [k / 7 for k in range(1, 13)]
-    frame = pd.DataFrame({"id": range(len(benefits)), "benefit": benefits})
-    frame.to_excel(tmp_path / "t.xlsx", index=False, float_format=digits)
+@pytest.mark.parametrize("kind", ["csv", "xlsx"])
+def test_digits_that_a_workbook_drops_accuse_nobody(tmp_path, kind):
+    last = 0.1 + 0.2 if kind == "xlsx" else 1 / 7
+    frame = pd.DataFrame({"id": range(1004), "benefit": [*[0.01] * 1000, 3, 2, 1, last]})
+    getattr(frame, "to_excel" if kind == "xlsx" else "to_csv")(
+        path := tmp_path / f"t.{kind}", index=False, float_format="%.15g"
+    )
     saved = fairopt.solve(fairopt.Problem(frame, select=4, alpha=0))
-    again = fairopt.Problem(fairopt.read_table(tmp_path / "t.xlsx"), select=4, alpha=0)
+    again = fairopt.Problem(fairopt.read_table(path), select=4, alpha=0)
     assert fairopt.verify(again, saved).status == "unproven"
 
 
