@@ -22,15 +22,16 @@ CALLED_A_TOTAL = r"(?i:((sub[- ]?)?totals?|sum)\b.{0,40}|.{1,40}\b((sub)?totals?
 FUNCTIONS = "total", "sum", "average", "count", "max", "min", "result"  # of subtotals
 # Answers that end as subtotals do.
 EVERYDAY = r"(?i:.*\b(in total|(above|below) average|(awaiting|pending|no) result))"
-EXTREMES = "maximum", "minimum", "highest", "lowest"
+EXTREMES = "maximum", "minimum"
 NAME_WORDS = 2  # a longer text, alone in one of the last rows, may be a footnote
 NUMBER = r"[^\w]*\d[\d.,'\s]*[^\w]*"
 UNIT = r"^[^\W\d]{1,4}[$.]?\s?|\s?[^\W\d]{1,10}\.?$"  # beside an amount: R900, CHF 900, 12 hours
 AMOUNT = rf"(\S{{1,4}}\s|\w{{1,2}}\$)?{NUMBER}([^\W\d]{{1,10}}\.?)?"  # not A17, which is an id
 SUMMARY = (
-    r"((grand |sub[- ]?)?totals?|sum|(number|count) of|(standard|std\.?) ?dev\w*)\b.*"
-    r"|.*\b(averages?|avg|mean|median)\b.*|(all|overall|count):?"
+    r"((grand |sub[- ]?)?totals?|sum|(number|count) of|highest|lowest)\b.*"
+    r"|(standard|std?\.?) ?dev.*|(count|max|min):?"
 )
+MEAN = r"(mean|median)\b.*|.*\b(averages?|avg)\b.*|(all|overall):?|(class|overall) (mean|median)"
 
 
 def check_rows(frame: pd.DataFrame, path: Path, lines: np.ndarray) -> None:
@@ -62,15 +63,15 @@ def _kind(frame: pd.DataFrame, row: list[str], people: Rows, apart: bool, last: 
     """What the frame's last `row` is. Total Care may be a firm, so a word is seldom enough."""
     label, others = next(filter(None, row), ""), Likeness(people)
     is_answer = re.fullmatch(EVERYDAY, label) or any(label in cells for cells in people)
-    named = re.fullmatch(SUMMARY, label.lower()) and not is_answer
+    named = re.fullmatch(f"{SUMMARY}|{MEAN}", label.lower()) and not is_answer
     gap = _gaps(row, people) > 0
     word = label.lower().removesuffix(":")
-    if last and word in TOTALS or word in EXTREMES and len(row) > 1 or named and gap:
+    if last and word in TOTALS or word in EXTREMES and row[1:] and not is_answer or named and gap:
         return "a row of totals"
     numbers = [
         column for (_, column), cell in zip(frame.items(), row) if re.fullmatch(NUMBER, cell)
     ]
-    may_be_a_mean = not re.fullmatch(CALLED_A_TOTAL, label)
+    may_be_a_mean = re.fullmatch(MEAN, label.lower())
     if named and any(_is_sum(c) or may_be_a_mean and _is_average(c) for c in numbers):
         return "a row of totals"
     if numbers and (last or gap) and (all if row[0] else any)(map(_is_sum, numbers)):

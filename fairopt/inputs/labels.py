@@ -9,11 +9,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from fairopt.errors import InputError
 from fairopt.inputs.spec import several
 from fairopt.inputs.spellings import BETWEEN_ANSWERS, YES_NO, answers, meanings
 from fairopt.maths.numbers import Ints, Mask, frozen, renumber
 
 UNDECLARED = "(undeclared)"
+NUMBER_OR_ANSWERS = re.compile(r"-?\d+,\d+")
 
 
 def text_of_label(label: Any) -> str:
@@ -26,12 +28,13 @@ class Labels:
     """A label a person: `names[codes[i]]`. The names are sorted, so row order leaves no trace.
 
     A `blank` label stands for an empty or undeclared cell, or for a cross with one.
+    The `decimal` mark, if it is known, settles whether 1,20 is a number or two answers.
     """
 
     codes: Ints
     names: pd.Index
     blank: Mask
-    decimal_comma: bool = True
+    decimal: str | None = None
 
     def __post_init__(self) -> None:
         vars(self).update(codes=frozen(self.codes), blank=frozen(self.blank))
@@ -61,25 +64,40 @@ class Labels:
     def _meanings(self) -> list[pd.Series]:
         """Those of the labels, for each of the columns that they cross."""
         levels = (self.names.get_level_values(i) for i in range(self.names.nlevels))
-        return [meanings(list(map(str, level)), self.decimal_comma) for level in levels]
+        return [meanings(list(map(str, level))) for level in levels]
 
     def meaning(self, value: Any) -> Mask:
         """Which labels a value means, however each of them is spelled."""
+        return self._beyond_doubt(self._spelling(value), value)
+
+    def _spelling(self, value: Any) -> Mask:
+        """As `meaning`, with a comma taken for a decimal mark."""
         text, levels = text_of_label(value).strip(), self._meanings
         parts = text.split(" / ") if len(levels) > 1 else [text]
         if len(parts) != len(levels):
             return np.array([label.lower() == text.lower() for label in self.text])
-        return np.logical_and.reduce(list(map(_same, levels, meanings(parts, self.decimal_comma))))
+        return np.logical_and.reduce(list(map(_same, levels, meanings(parts))))
 
-    def alone(self, value: Any) -> Mask:
-        """As `meaning`, also with the semicolon that some forms put after every answer."""
-        return self.meaning(value) | self.meaning(f"{text_of_label(value)};")
+    def _beyond_doubt(self, same: Mask, value: Any) -> Mask:
+        """Without the labels that are the `same` only if their comma is a decimal mark."""
+        if self.decimal == "," or not self.lists_answers:
+            return same
+        same, given = same.copy(), text_of_label(value).strip().split(" / ")
+        for i in np.flatnonzero(same):
+            parts = self.text[i].split(" / ")
+            same[i] = all(part in given for part in filter(NUMBER_OR_ANSWERS.fullmatch, parts))
+            if not same[i] and self.decimal is None:
+                raise InputError(
+                    f"column {self.title!r}: {self.text[i]!r} may be the number {value}, or "
+                    'several answers; write decimal: "," for the number, or "." for answers'
+                )
+        return same
 
     @cached_property
     def lists_answers(self) -> bool:
-        """Whether any label could be several answers."""
+        """Whether any label could be a list of answers."""
         return self.names.dtype.kind not in "biuf" and bool(
-            re.search(BETWEEN_ANSWERS, "".join(self.text))
+            re.search(rf"{BETWEEN_ANSWERS}|\[", "".join(self.text))
         )
 
     @cached_property
@@ -90,7 +108,14 @@ class Labels:
         """Which labels have a value among their answers, or as their only one."""
         wanted = answers([text_of_label(value).strip()])[0]
         listed = self._answers.str.contains(wanted, regex=False).to_numpy()
-        return (listed | self.meaning(value)) & ~self.blank
+        return (listed | self._beyond_doubt(self._spelling(value) & ~listed, value)) & ~self.blank
+
+    def alone(self, value: Any) -> Mask:
+        """Which labels have a value as their only answer, as "Carer;" and ["Carer"] do."""
+        text, same = text_of_label(value).strip(), self.meaning(value)
+        if not self.lists_answers or NUMBER_OR_ANSWERS.fullmatch(text):
+            return same
+        return same | (self._answers == answers([text])[0]).to_numpy()
 
     def with_unused(self, labels: list[str]) -> Labels:
         """With some more at the end, which nobody has."""
@@ -105,7 +130,7 @@ class Labels:
         names = pd.Index([*self.names[~gone], UNDECLARED], name=self.names.name)
         code = np.where(gone, len(names) - 1, np.cumsum(~gone) - 1)
         blank = np.arange(len(names)) == len(names) - 1
-        return Labels(code[self.codes], names, blank, self.decimal_comma)
+        return Labels(code[self.codes], names, blank, self.decimal)
 
     def within(self, parts: Labels) -> Ints:
         """For each of these labels, which cross `parts` with something, the part that has it."""
@@ -119,7 +144,7 @@ class Labels:
         sides = self.names[mine], other.names[theirs]
         levels = [side.get_level_values(i) for side in sides for i in range(side.nlevels)]
         blank = self.blank[mine] | other.blank[theirs]
-        return Labels(codes, pd.MultiIndex.from_arrays(levels), blank, self.decimal_comma)
+        return Labels(codes, pd.MultiIndex.from_arrays(levels), blank, self.decimal)
 
 
 def _same(labels: pd.Series, wanted: str) -> Mask:

@@ -116,8 +116,8 @@ def read_labels(table: Table, header: Any) -> Labels:
     if codes.min(initial=0) < 0:
         codes[codes < 0] = len(names)
         names, blank = [*names.tolist(), ""], np.append(blank, True)
-    of_numbers = is_numeric_dtype(column)  # in which 1,5 can only name a number
-    return Labels(codes, pd.Index(names, name=header), blank, of_numbers or table.decimal_comma)
+    decimal = "," if table.decimal_comma or table.before_format_3 else table.decimal
+    return Labels(codes, pd.Index(names, name=header), blank, decimal)
 
 
 def _spellings(table: Table, header: Any, codes: Ints, names: pd.Index) -> tuple[pd.Index, Ints]:

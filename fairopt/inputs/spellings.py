@@ -1,6 +1,8 @@
 """The ways to spell one label: yes, Y and TRUE; 1 and 1.0; a code with or without its zero."""
 
+from ast import literal_eval
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from unicodedata import normalize
 
 import numpy as np
@@ -15,7 +17,6 @@ YES_NO = {word: float(digit) for word, digit in (WORDS | {"t": "1", "f": "0"}).i
 YES_NO |= {"1": 1.0, "0": 0.0}
 VARIES = r"(?i:true|false)|-0|0\d+|-?\d+(\.\d*0|,\d\d?|,\d{4,})"
 BETWEEN_ANSWERS = "[,;|\n]"
-QUOTED = r"""^\[?["'](.+)["']\]?$"""  # an answer in a list that a program wrote: ["Carer", "Vet"]
 UNSEEN = "[\u0300-\u036f\u00a0]"  # an accent apart from its letter, or a no-break space
 
 
@@ -47,12 +48,9 @@ def with_true_and_false(texts: Iterable[str]) -> pd.Series:
     return _series(text, texts)
 
 
-def meanings(texts: Iterable[str], decimal_comma: bool = True) -> pd.Series:
-    """As `canonical`, in any case. Without a decimal comma, 1,20 lists two answers."""
-    meaning = pc.utf8_lower(_canonical(text := _array(texts)))
-    if not decimal_comma:
-        meaning = pc.if_else(pc.match_substring_regex(text, r"^-?\d+,\d+$"), text, meaning)
-    return _series(meaning, texts)
+def meanings(texts: Iterable[str]) -> pd.Series:
+    """As `canonical`, in any case."""
+    return _series(pc.utf8_lower(_canonical(_array(texts))), texts)
 
 
 # The steps use Arrow itself, since pandas takes milliseconds for each, even on two labels.
@@ -102,14 +100,21 @@ def _initials_as_digits(text: pa.Array) -> pa.Array:
 
 def answers(texts: Iterable[str]) -> pd.Series:
     """The meanings of the answers that each text lists, each between two bars."""
-    lists = pc.split_pattern_regex(
-        pa.array(list(texts), pa.string()), rf"(?:{BETWEEN_ANSWERS}\s*)+"
-    )
-    bare = pc.replace_substring_regex(pc.utf8_trim_whitespace(lists.flatten()), QUOTED, r"\1")
-    items = pa.array(meanings(bare.to_pandas()).tolist(), pa.string())
+    text = pa.array([_unpacked(text).removesuffix(";") for text in texts], pa.string())
+    lists = pc.split_pattern_regex(text, rf"(?:{BETWEEN_ANSWERS}\s*)+")
+    items = pc.utf8_trim_whitespace(lists.flatten())
+    items = pa.array(meanings(items.to_pandas()).tolist(), pa.string())
     return (
         "|" + pc.binary_join(pa.ListArray.from_arrays(lists.offsets, items), "|").to_pandas() + "|"
     )
+
+
+def _unpacked(text: str) -> str:
+    """A list as a program writes it, such as ["Carer", "Veteran"], without brackets and quotes."""
+    if text.startswith("[") and text.endswith("]"):
+        with suppress(ValueError, TypeError, SyntaxError, MemoryError, RecursionError):
+            return ",".join(map(str, literal_eval(text)))
+    return text
 
 
 def usual_spellings(labels: pa.Array, decimal_comma: bool) -> Ints:
@@ -117,7 +122,10 @@ def usual_spellings(labels: pa.Array, decimal_comma: bool) -> Ints:
     usual, keys = np.arange(len(labels)), _initials_as_digits(_canonical(_array(labels)))
     if not keys.equals(_array(labels)) and len(pc.unique(keys)) < len(keys):
         text = labels.to_pandas()
-        meaning = _with_initials(text, meanings(text, decimal_comma))
+        meaning = meanings(text)
+        if not decimal_comma:  # then 1,0 lists two answers
+            meaning = meaning.mask(text.str.contains(","), text.str.lower())
+        meaning = _with_initials(text, meaning)
         if (shared := meaning.isin([*meaning[meaning.duplicated()]]).to_numpy()).any():
             _check_codes(text, meaning, shared)
             # The fullest spelling, which neither the order of the rows nor the file's type picks.

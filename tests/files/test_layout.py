@@ -79,6 +79,7 @@ def test_a_surveys_headers_are_no_people(load, above):
         ([HEADER, *PEOPLE, ["Average", 13.5, ""]], NAMED, "row 10: a row of totals"),
         ([HEADER, *PEOPLE, ["Class Average", 13.5, ""]], NAMED, "row 10: a row of totals"),
         ([HEADER, *PEOPLE, ["Number of pupils", 8, ""]], NAMED, "row 10: a row of totals"),
+        ([HEADER, *PEOPLE, ["Max", 17, ""]], NAMED, "row 10: a row of totals"),
         ([HEADER, *PEOPLE, ["Std dev", 2.4, ""]], NAMED, "row 10: a row of totals"),
         ([HEADER, *PEOPLE, ["End of report"]], "id: name, benefit: 1", "row 10: a footnote"),
         ([HEADER, *PEOPLE, ["Overall", 108, "x"]], NAMED, "row 10: a row of totals"),
@@ -468,13 +469,17 @@ def test_a_status_is_no_subtotal_beside_numbers_as_ids(load, kind):
         (["Vet,\u00a0Carer", "Carer", "Vet"], "{has: Carer}", ["a", "b"]),
         (["['Vet', 'Carer']", "Carer", "['Vet']"], "{has: Carer}", ["a", "b"]),
         (["Carer;", "Carer", "Carer;Vet;"], "{is: Carer}", ["a", "b"]),
+        (['[""Carer""]', "Carer", "['Carer', 'Vet']"], "{is: Carer}", ["a", "b"]),
+        (["[1, 2]", "[ 1 ]", "[2, 11]"], "{has: 1}", ["a", "b"]),
+        (["['Caf\\u00e9', 'Vet']", "Café", "Vet"], "{has: Café}", ["a", "b"]),
+        (["Yes;", "Yes", "No;"], "{is: true}", ["a", "b"]),
         (["1,2", "1,20", "3"], "{is: '1,2'}", ["a"]),
         (["1,0", "1", "3"], "{is: 1}", ["b"]),
     ],
 )
 def test_a_list_of_answers_is_read_however_a_form_wrote_it(write, cells, wanted, eligible):
     write("t.csv", "id,needs\n" + "".join(f'{i},"{cell}"\n' for i, cell in zip("abc", cells)))
-    keys = "candidates: t.csv, benefit: 1, select: {max: 3}, alpha: 0"
+    keys = "candidates: t.csv, benefit: 1, select: {max: 3}, alpha: 0, decimal: '.'"
     problem = fairopt.load(write("i.yaml", f"{{{keys}, eligible: {{needs: {wanted}}}}}"))
     assert list(fairopt.solve(problem).selected.sort_values()) == eligible
 
@@ -493,3 +498,18 @@ def test_one_date_that_a_spreadsheet_may_have_swapped_is_refused(load):
         load(rows, NAMED + ", eligible: {born: {max: 2008-06-30}}")
     with pytest.raises(InputError, match="not a month-first date"):
         load(rows, NAMED + ", eligible: {born: {max: 2008-06-30}}, dates: month-first")
+
+
+def test_a_comma_that_may_be_a_decimal_mark_is_not_guessed(load):
+    rows, keys = with_column(["1,5", "1.5", "3", "3"]), NAMED + ", eligible: {extra: {is: 1.5}}"
+    with pytest.raises(InputError, match="'1,5' may be the number 1.5, or several answers"):
+        load(rows, keys)
+    assert [len(load(rows, f"{keys}, decimal: '{mark}'")) for mark in ",."] == [4, 2]
+
+
+def test_a_full_row_is_a_person_though_its_label_is_that_of_a_summary(load, kind):
+    for bands in ["Lowest", "Highest"], ["Minimum", "Maximum"]:
+        rows = [[bands[i % 2], *row] for i, row in enumerate(PEOPLE)]
+        assert len(load([["band", *HEADER], *rows], kind=kind)) == 8
+    average = [["Sok Mean", 13.5, "rural"], ["Max", 13.5, "urban"]]
+    assert len(load([HEADER, *PEOPLE, *average], kind=kind)) == 10
