@@ -46,11 +46,15 @@ class DrawCheck(Examination):
 
     def _lottery(self, problem: Problem, record: Record, with_figures: bool) -> None:
         urn = self.valid(problem, saved := record["lottery"])
-        if not self.verification:
-            return
-        if "selected" in record:
+        sound = bool(self.verification)
+        if "selected" in record and self.verification.status != "wrong":
             again = draw(urn, record.get("draw_seed", ""), lambda: saved)
-            self._drawn(again, record, with_figures)
+            if sound:
+                self._drawn(again, record, with_figures)
+            else:  # the inputs are in doubt, but who is drawn follows from the urn and the seed
+                self.note("the draw", same(again.record["selected"], record["selected"]))
+        if not sound:
+            return
         ours = None
         with suppress(OutOfTime):
             ours = _again(urn, self.seconds_for(saved))

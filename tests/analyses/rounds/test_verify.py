@@ -360,3 +360,14 @@ def test_a_lottery_of_format_2_at_alpha_0_says_by_which_rule_it_passes():
     folder = ROOT / "tests" / "stored" / "draws"
     verification = fairopt.verify(fairopt.load(folder / "tied.yaml"), folder / "tied.json")
     assert verification.verified and "as in format 2" in verification.verdict
+
+
+def test_a_forged_draw_is_wrong_even_where_the_inputs_are_in_doubt(tmp_path):
+    frame = pd.DataFrame({"id": list("abcd"), "benefit": [0.1 + 0.2, 1, 2, 3]})
+    frame.to_excel(path := tmp_path / "t.xlsx", index=False, float_format="%.15g")
+    keys = {"select": 2, "base": 0, "alpha": 0.5}
+    saved = fairopt.lottery(fairopt.Problem(frame, **keys)).draw(1).to_dict()
+    copy = fairopt.Problem(fairopt.read_table(path), **keys)
+    assert fairopt.verify(copy, saved).status == "unproven"
+    others = sorted(set("abcd") - set(saved["selected"]))
+    assert fairopt.verify(copy, saved | {"selected": others}).status == "wrong"
