@@ -14,7 +14,7 @@ from fairopt.analyses.lotteries.lottery import Lottery
 from fairopt.analyses.lotteries.urn import Urn, row
 from fairopt.analyses.lotteries.writing import URN, fingerprint, read_urn
 from fairopt.analyses.rounds.figures import figures_of_the_round, gap_agrees
-from fairopt.analyses.rounds.findings import Examination, gap_is_false
+from fairopt.analyses.rounds.findings import OTHER_TICKETS, Examination, gap_is_false
 from fairopt.analyses.rounds.optimality import modest_gain
 from fairopt.analyses.rounds.sameness import differing_keys, same, settings_of
 from fairopt.errors import InputError, OutOfTime, some
@@ -34,6 +34,7 @@ from fairopt.solving.solve import solve
 from fairopt.summary import cell, plain
 
 BESIDE_THE_BEST_LIST = "share_gained", "share_lost_by_a_draw"
+OUTCOME = "selected", "offers"
 
 
 class DrawCheck(Examination):
@@ -46,13 +47,17 @@ class DrawCheck(Examination):
 
     def _lottery(self, problem: Problem, record: Record, with_figures: bool) -> None:
         urn = self.valid(problem, saved := record["lottery"])
+        other_seed = saved.get("seed", problem.seed) != problem.seed
+        if self.verification and other_seed and _seed_came_from_cells(problem, saved):
+            self.note("same seed", None, OTHER_TICKETS)
         sound = bool(self.verification)
         if "selected" in record and self.verification.status != "wrong":
             again = draw(urn, record.get("draw_seed", ""), lambda: saved)
             if sound:
                 self._drawn(again, record, with_figures)
             else:  # the inputs are in doubt, but who is drawn follows from the urn and the seed
-                self.note("the draw", same(again.record["selected"], record["selected"]))
+                agree = {key: same(again.record.get(key), record.get(key)) for key in OUTCOME}
+                self.figures("the draw", {**agree}, record)
         if not sound:
             return
         ours = None
@@ -66,7 +71,11 @@ class DrawCheck(Examination):
     def valid(self, problem: Problem, saved: dict[str, Any]) -> Urn:
         """Check that it is a lottery of this problem, in which every draw meets the rules."""
         self.inputs(problem, saved)
-        self.differences("same settings", differing_keys(settings_of(problem), saved["settings"]))
+        other = differing_keys(settings_of(problem), saved["settings"])
+        if other == {"seed"} and _seed_came_from_cells(problem, saved):  # as in a later round
+            self.note("same seed", None, OTHER_TICKETS)
+        else:
+            self.differences("same settings", other)
         urn = read_urn(problem, saved)
         kinds = Kinds.of_problem(problem).in_order(urn.roll.choices, urn.roll.entries)
         self.note("the chances add up to 1", bool(abs(urn.weights.sum() - 1) < 1e-9))
@@ -126,6 +135,10 @@ class DrawCheck(Examination):
         else:
             self.caveat("solving again gives the same chances, but from other lists")
         return self.note("optimal", True, "solving again gives the same chances")
+
+
+def _seed_came_from_cells(problem: Problem, saved: dict[str, Any]) -> bool:
+    return problem.lottery.rows is not None and "seed" not in saved["settings"]
 
 
 def _again(urn: Urn, seconds: float) -> Lottery:

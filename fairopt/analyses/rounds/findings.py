@@ -26,6 +26,10 @@ NAMING_LABELS = {"by_group", "notes", "price_of_parity"}
 STOPPED_SECONDS = 10.0
 # Labels that a workbook stores as values: dates, times, percentages, amounts, and T for true.
 FORMATTED = r"\d+([-/.]\d+){2}( [\d:]+)?|\d+(:\d\d)+|[\d.,]+%|[$€£][\d.,]+|\d+(,\d{3})+|T"
+OTHER_TICKETS = (
+    "without ids, tickets come from every cell, even one that is not in use; the table's original "
+    "file would settle it"
+)
 
 
 class Finding(NamedTuple):

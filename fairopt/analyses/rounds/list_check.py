@@ -8,7 +8,7 @@ import numpy as np
 from fairopt.analyses.next_round import keeping
 from fairopt.analyses.prices.price import Change
 from fairopt.analyses.rounds.figures import figures_of_the_list, figures_of_the_solve
-from fairopt.analyses.rounds.findings import Examination, gap_is_false
+from fairopt.analyses.rounds.findings import OTHER_TICKETS, Examination, gap_is_false
 from fairopt.analyses.rounds.optimality import could_be_optimal
 from fairopt.analyses.rounds.sameness import differing_keys, settings_of
 from fairopt.errors import InfeasibleError, OutOfTime, some
@@ -21,11 +21,6 @@ from fairopt.problem.roster import as_index
 from fairopt.solving.solve import optimum
 from fairopt.summary import count
 from fairopt.tuning import GAP
-
-OTHER_TICKETS = (
-    "without ids, tickets come from every cell, even one that is not in use; the table's original "
-    "file would settle it"
-)
 
 
 class ListCheck(Examination):

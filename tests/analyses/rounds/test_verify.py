@@ -371,3 +371,16 @@ def test_a_forged_draw_is_wrong_even_where_the_inputs_are_in_doubt(tmp_path):
     assert fairopt.verify(copy, saved).status == "unproven"
     others = sorted(set("abcd") - set(saved["selected"]))
     assert fairopt.verify(copy, saved | {"selected": others}).status == "wrong"
+
+
+def test_an_unused_column_of_a_table_without_ids_accuses_no_draw(write):
+    def problem(minutes):
+        rows = "".join(f"{1 + h % 3},{h}:{minutes}\n" for h in range(12))
+        table = fairopt.read_table(write("t.csv", "benefit,time\n" + rows))
+        return fairopt.Problem(table, select=2, alpha=0)
+
+    first = fairopt.lottery(problem("10")).draw(1)
+    second = fairopt.lottery(problem("10"), keep=first.to_dict(), withdraw=first.selected[:1])
+    for drawn in first, second.draw(2):
+        assert fairopt.verify(problem("10"), drawn.to_dict()).verified
+        assert fairopt.verify(problem("10:00"), drawn.to_dict()).status == "unproven"
