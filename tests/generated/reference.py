@@ -9,7 +9,7 @@ import math
 import re
 from fractions import Fraction
 from functools import cached_property, cmp_to_key, lru_cache
-from itertools import combinations, permutations
+from itertools import permutations
 
 import mpmath
 import numpy as np
@@ -35,12 +35,23 @@ def share(bound):
     return exact(bound[:-1]) / 100 if str(bound).endswith("%") else None
 
 
-@lru_cache(maxsize=12)
+def subsets(choices, size):
+    """A row for each, in the order of itertools.combinations, but many times sooner."""
+    rows = np.zeros((1, 0), np.int32)
+    for left in reversed(range(size)):
+        first = rows[:, -1] + 1 if rows.shape[1] else np.zeros(1, np.int32)
+        ways = np.maximum(choices - left - first, 0)
+        member = np.arange(ways.sum()) + np.repeat(first + ways - ways.cumsum(), ways)
+        rows = np.column_stack([np.repeat(rows, ways, axis=0), member.astype(np.int32)])
+    return rows
+
+
+@lru_cache(maxsize=40)
 def all_lists(choices, least, most):
     blocks = []
     for size in range(least, most + 1):
         count = math.comb(choices, size)
-        members = np.array(list(combinations(range(choices), size)), np.int32).ravel()
+        members = subsets(choices, size).ravel()
         entries = np.ones(len(members), np.int64), members, size * np.arange(count + 1)
         blocks.append(sparse.csr_array(entries, (count, choices)))
     return sparse.vstack(blocks, "csr")

@@ -1,12 +1,14 @@
 """The quick part of the generated tests. `run.py SEED 1` repeats one instance."""
 
 from collections import Counter
+from itertools import combinations, product
 
 from generated.analyses import an_analysis_works_or_refuses_by_name, reasons_are_true_and_agree
 from generated.examine import examine, examine_all, keys_in_the_schema, never_reached
 from generated.instances import FAMILIES
 from generated.lists import the_list_is_the_best
 from generated.lotteries import the_lottery_is_the_best
+from generated.reference import subsets
 from generated.rounds import rounds_of_a_list_hold
 
 QUICK = 180  # each check twice in each family
@@ -49,3 +51,9 @@ def test_rounds_in_which_a_holder_moves_up():
 
 def test_the_keys_of_rules_are_among_those_to_draw():
     assert {"sheet", "select", "parity.against", "constraints.within"} <= keys_in_the_schema()
+
+
+def test_the_reference_enumerates_every_subset():
+    for choices, size in product(range(9), range(7)):
+        expected = list(map(list, combinations(range(choices), size)))
+        assert subsets(choices, size).tolist() == expected
