@@ -29,7 +29,7 @@ UNIT = r"^[^\W\d]{1,4}[$.]?\s?|\s?[^\W\d]{1,10}\.?$"  # beside an amount: R900, 
 AMOUNT = rf"(\S{{1,4}}\s|\w{{1,2}}\$)?{NUMBER}([^\W\d]{{1,10}}\.?)?"  # not A17, which is an id
 SUMMARY = (
     r"((grand |sub[- ]?)?totals?|sum|(number|count) of|highest|lowest)\b.*"
-    r"|.*\b(mean|median)\b.*|(standard|std?\.?) ?dev(iation)?\b.*|(count|max|min):?"
+    r"|.*\b(mean|median)\b.*|(standard|std?\.?) ?dev.*|(count|max|min):?"
 )
 MEAN = r"(mean|median)\b.*|.*\b(averages?|avg)\b.*|(all|overall):?|(class|overall) (mean|median)"
 

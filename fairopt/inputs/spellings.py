@@ -1,9 +1,6 @@
 """The ways to spell one label: yes, Y and TRUE; 1 and 1.0; a code with or without its zero."""
 
-import json
-import re
 from collections.abc import Callable, Iterable
-from contextlib import suppress
 from unicodedata import normalize
 
 import numpy as np
@@ -11,6 +8,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from fairopt.inputs.printed_lists import unpacked
 from fairopt.maths.numbers import Ints, Mask
 
 WORDS = dict.fromkeys(["yes", "y", "true"], "1") | dict.fromkeys(["no", "n", "false"], "0")
@@ -18,7 +16,6 @@ YES_NO = {word: float(digit) for word, digit in (WORDS | {"t": "1", "f": "0"}).i
 YES_NO |= {"1": 1.0, "0": 0.0}
 VARIES = r"(?i:true|false)|-0|0\d+|-?\d+(\.\d*0|,\d\d?|,\d{4,})"
 BETWEEN_ANSWERS = "[,;|\n]"
-QUOTED = r"""^["'](.+)["']$"""
 UNSEEN = "[\u0300-\u036f\u00a0]"  # an accent apart from its letter, or a no-break space
 
 
@@ -102,25 +99,13 @@ def _initials_as_digits(text: pa.Array) -> pa.Array:
 
 def answers(texts: Iterable[str]) -> pd.Series:
     """The meanings of the answers that each text lists, each between two bars."""
-    text = pa.array([_unpacked(text).removesuffix(";") for text in texts], pa.string())
+    text = pa.array([unpacked(text).removesuffix(";") for text in texts], pa.string())
     lists = pc.split_pattern_regex(text, rf"(?:{BETWEEN_ANSWERS}\s*)+")
-    items = pc.replace_substring_regex(pc.utf8_trim_whitespace(lists.flatten()), QUOTED, r"\1")
+    items = pc.utf8_trim_whitespace(lists.flatten())
     items = pa.array(meanings(items.to_pandas()).tolist(), pa.string())
     return (
         "|" + pc.binary_join(pa.ListArray.from_arrays(lists.offsets, items), "|").to_pandas() + "|"
     )
-
-
-def _unpacked(text: str) -> str:
-    """A list as a program writes it, such as ["Carer", "Veteran"], without its brackets."""
-    if not (text.startswith("[") and text.endswith("]")):
-        return text
-    with suppress(ValueError, RecursionError):  # JSON may have escapes
-        text = json.dumps(json.loads(text), ensure_ascii=False).encode().decode()
-    # NumPy, and so a list in a Parquet file, has only spaces between the items.
-    if re.fullmatch(r"[-\d.\s]+", items := text[1:-1]):
-        return ",".join(item.removesuffix(".") for item in items.split())
-    return re.sub(r"""(?<=["'])\s+(?=["']|None\b)""", ",", items)
 
 
 def usual_spellings(labels: pa.Array, decimal_comma: bool) -> Ints:
