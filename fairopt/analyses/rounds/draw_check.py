@@ -34,7 +34,7 @@ from fairopt.solving.solve import solve
 from fairopt.summary import cell, plain
 
 BESIDE_THE_BEST_LIST = "share_gained", "share_lost_by_a_draw"
-OUTCOME = "selected", "offers"
+FROM_THE_FILE = "inputs_sha256", "seed", "settings"  # which a copy of the table may change
 
 
 class DrawCheck(Examination):
@@ -47,32 +47,30 @@ class DrawCheck(Examination):
 
     def _lottery(self, problem: Problem, record: Record, with_figures: bool) -> None:
         urn = self.valid(problem, saved := record["lottery"])
-        other_seed = saved.get("seed", problem.seed) != problem.seed
-        if self.verification and other_seed and _seed_came_from_cells(problem, saved):
-            self.note("same seed", None, OTHER_TICKETS)
-        sound = bool(self.verification)
-        if "selected" in record and self.verification.status != "wrong":
-            again = draw(urn, record.get("draw_seed", ""), lambda: saved)
-            if sound:
-                self._drawn(again, record, with_figures)
-            else:  # the inputs are in doubt, but who is drawn follows from the urn and the seed
-                agree = {key: same(again.record.get(key), record.get(key)) for key in OUTCOME}
-                self.figures("the draw", {**agree}, record)
-        if not sound:
+        if self.verification.status == "wrong":
             return
+        if saved.get("seed", problem.seed) != problem.seed and _seed_came_from_cells(
+            problem, saved
+        ):
+            self.note("same seed", None, OTHER_TICKETS)
+        in_doubt = () if self.verification else FROM_THE_FILE
+        if "selected" in record:
+            again = draw(urn, record.get("draw_seed", ""), lambda: saved)
+            self._drawn(again, record, with_figures, in_doubt)
         ours = None
         with suppress(OutOfTime):
             ours = _again(urn, self.seconds_for(saved))
         listed = ours.best if ours else Result(problem, next(urn.examples()), "given")
         theirs = Lottery(problem, urn, saved["status"], math.nan, listed, most_even=False)
         self._optimal(theirs, ours, saved)
-        self.figures("figures as recorded", _figures_agree(theirs, ours, saved), saved)
+        self.figures("figures as recorded", _figures_agree(theirs, ours, saved, in_doubt), saved)
 
     def valid(self, problem: Problem, saved: dict[str, Any]) -> Urn:
         """Check that it is a lottery of this problem, in which every draw meets the rules."""
         self.inputs(problem, saved)
         other = differing_keys(settings_of(problem), saved["settings"])
-        if other == {"seed"} and _seed_came_from_cells(problem, saved):  # as in a later round
+        carried = other == {"seed"} and saved.get("seed") == problem.seed  # from the first round
+        if carried and _seed_came_from_cells(problem, saved):
             self.note("same seed", None, OTHER_TICKETS)
         else:
             self.differences("same settings", other)
@@ -82,23 +80,23 @@ class DrawCheck(Examination):
         self.note("no id repeated", _nobody_twice(urn, saved))
         self.note("each hat has people whom no rule tells apart", _hats_are_sound(urn, kinds))
         self.note("those who are alike are shuffled", _shuffles_the_alike(urn, kinds, saved))
-        if not self.verification.failures:
+        if self.verification.status != "wrong":
             broken = sorted(set(filter(None, map(problem.program.broken_rule, urn.examples()))))
             self.note(
                 "every list meets the rules",
                 not broken,
                 f"one breaks {some(broken)}" * bool(broken),
             )
-        if not self.verification.failures:
+        if self.verification.status != "wrong":
             self.figures("the urn as recorded", _urn_agrees(urn, saved), saved)
         return urn
 
-    def _drawn(self, again: Draw, drawn: Record, with_figures: bool) -> None:
+    def _drawn(self, again: Draw, drawn: Record, with_figures: bool, in_doubt: tuple) -> None:
         ours = again.to_dict() if with_figures else again.record
         apart = "lottery", "overrides", *(("rounds", "refill") if with_figures else EARLIER)
         if drawn["format"] == 2 and "applicants" not in drawn:
             apart += ("applicants",)
-        agree = _alike(ours, drawn, but=apart) | dict(figures_of_the_round(drawn))
+        agree = _alike(ours, drawn, but=apart + in_doubt) | dict(figures_of_the_round(drawn))
         if agree["selected"] and agree.get("offers"):  # two offers may be spelled nearly alike
             agree["offers"] = np.array_equal(saved_selection(again.problem, drawn), again.selection)
         self.figures("the draw", agree, drawn)
@@ -128,6 +126,8 @@ class DrawCheck(Examination):
         # No search of today gives the lists of format 2, so only its chances can be compared.
         # Welfare is flat near its optimum, so at a finite alpha the gap leaves a chance some play.
         play = tuning.SAME_CHANCE * ours.choice_chances * (ours.problem.alpha < math.inf)
+        if proven and not short and saved["format"] > 2 and ours.problem.lottery.rows is not None:
+            return self.note("optimal", None, f"solving again gives other lists; {OTHER_TICKETS}")
         if short or not proven or saved["format"] > 2 or (apart > play + 2 * tuning.CHANCE).any():
             return self.unproven(saved, solved_again=proven)
         if apart.max() > 2 * tuning.CHANCE:
@@ -217,12 +217,12 @@ def _falls_short(theirs: Lottery, ours: Lottery) -> bool:
 
 
 def _figures_agree(
-    theirs: Lottery, ours: Lottery | None, saved: dict[str, Any]
+    theirs: Lottery, ours: Lottery | None, saved: dict[str, Any], in_doubt: tuple
 ) -> dict[str, bool | None]:
     figures = plain(theirs.figures() | record(theirs.problem))
     if saved["format"] == 2:
         figures |= _as_in_format_2(theirs)
-    apart = "status", "gap", "fingerprint", "format", "versions", "settings"
+    apart = "status", "gap", "fingerprint", "format", "versions", "settings", *in_doubt
     agree = _alike(figures, saved, but=(*URN, *apart, *["most_even"] * (saved["format"] > 2)))
     if saved["format"] > 2:
         known = (

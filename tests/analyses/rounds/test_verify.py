@@ -384,3 +384,4 @@ def test_an_unused_column_of_a_table_without_ids_accuses_no_draw(write):
     for drawn in first, second.draw(2):
         assert fairopt.verify(problem("10"), drawn.to_dict()).verified
         assert fairopt.verify(problem("10:00"), drawn.to_dict()).status == "unproven"
+        assert fairopt.verify(problem("10:00"), drawn.to_dict() | {"gain": 99}).status == "wrong"
