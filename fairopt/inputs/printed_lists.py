@@ -6,17 +6,17 @@ import re
 QUOTED = re.compile(r"""(?<![^\s,;])(["'])((?:\\.|(?!\1)[^\\])*)\1(?![^\s,;])""")
 ESCAPE = re.compile(r"\\(u[\da-fA-F]{4}|x[\da-fA-F]{2}|.)")
 NUMBER = re.compile(r"-?\d+(\.\d*)?(e[-+]\d\d)?")
+CONTROLS = {"n": "\n", "r": "\r", "t": "\t"}
 CONSTANTS = "True", "False", "None", "nan"
 
 
 def unpacked(text: str) -> str:
     """Without the brackets and the quotes, and with commas between the answers."""
-    if text.startswith("[") and text.endswith("]"):
-        words = (text := text[1:-1].strip()).split()
-        if all(word in CONSTANTS or NUMBER.fullmatch(word) for word in words):
-            return ",".join(map(_plain, words))  # NumPy puts only spaces between them
-    elif not text.startswith(("'", '"')):
+    if not (text.startswith("[") and text.endswith("]")):
         return text
+    words = (text := text[1:-1].strip()).split()
+    if all(word in CONSTANTS or NUMBER.fullmatch(word) for word in words):
+        return ",".join(map(_plain, words))  # NumPy puts only spaces between them
     return QUOTED.sub(lambda match: f",{_unescaped(match[2])},", text).strip(",")
 
 
@@ -27,7 +27,7 @@ def _plain(word: str) -> str:
 def _unescaped(text: str) -> str:
     def character(match: re.Match) -> str:
         code = match[1]
-        return chr(int(code[1:], 16)) if code[1:] else {"n": "\n", "t": "\t"}.get(code, code)
+        return chr(int(code[1:], 16)) if code[1:] else CONTROLS.get(code, code)
 
     halves = ESCAPE.sub(character, text)  # JSON writes an emoji as two
     return halves.encode("utf-16", "surrogatepass").decode("utf-16", "replace")

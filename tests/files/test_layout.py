@@ -479,6 +479,7 @@ def test_a_status_is_no_subtotal_beside_numbers_as_ids(load, kind):
         (['[""Carer "", ""Vet""]', "['Vet; Carer']", "['No carer']"], "{has: Carer}", ["a", "b"]),
         (["[None 'Low\\xa0pay']", "[Low pay]", "['Low']"], "{has: Low pay}", ["a", "b"]),
         (["[ 1.  2. nan]", "[1.e+00 2.e+04]", "[1.1e+01]"], "{has: 1}", ["a", "b"]),
+        (["Vet, 'Carer'", "'Vet'|'Carer'", "'Carer' once"], "{has: Carer}", ["a", "b"]),
         (["Yes;", "Yes", "No;"], "{is: true}", ["a", "b"]),
         (["1,2", "1,20", "3"], "{is: '1,2'}", ["a"]),
         (["1,0", "1", "3"], "{is: 1}", ["b"]),
@@ -520,3 +521,8 @@ def test_a_full_row_is_a_person_though_its_label_is_that_of_a_summary(load, kind
         assert len(load([["band", *HEADER], *rows], kind=kind)) == 8
     average = [["Sok Mean", 13.5, "rural"], ["Max", 13.5, "urban"]]
     assert len(load([HEADER, *PEOPLE, *average], kind=kind)) == 10
+
+
+def test_codes_in_doubt_are_refused_inside_a_printed_list(load):
+    with pytest.raises(InputError, match="one number or different codes"):
+        load(with_column(['["1.10"]', '["1.1"]']), NAMED + ", eligible: {extra: {has: '1.1'}}")
