@@ -171,7 +171,7 @@ class Examination:
 def gap_is_false(saved: dict[str, Any], lead: float, gain: float) -> bool:
     """Whether another outcome leads a stopped one, which has this gain, by more than it says."""
     gap = saved.get("gap")
-    return isinstance(gap, int | float) and lead > (gap + GAP) * abs(gain)
+    return isinstance(gap, int | float) and lead > (gap + GAP * (1 + gap)) * abs(gain)
 
 
 def _has_several_spellings(problem: Problem, saved: dict[str, Any]) -> bool:

@@ -385,3 +385,10 @@ def test_an_unused_column_of_a_table_without_ids_accuses_no_draw(write):
         assert fairopt.verify(problem("10"), drawn.to_dict()).verified
         assert fairopt.verify(problem("10:00"), drawn.to_dict()).status == "unproven"
         assert fairopt.verify(problem("10:00"), drawn.to_dict() | {"gain": 99}).status == "wrong"
+
+
+def test_a_vast_gap_is_not_false_for_its_last_digit():
+    problem = fairopt.Problem(pd.DataFrame({"benefit": [1e15, 1e-3]}), select=1, alpha=0)
+    worse = fairopt.audit(problem, fairopt.solve(problem.replace(exclude=[0]))).result.to_dict()
+    for gap, status in (1e18 * (1 - 1e-14), "unproven"), (0.999e18, "wrong"):
+        assert fairopt.verify(problem, worse | {"status": "stopped", "gap": gap}).status == status
