@@ -67,7 +67,14 @@ def _head(text: str, wanted: set[str]) -> tuple[str, list[list[str]], int]:
         rows = list(islice(reader, TITLE_ROWS + SAMPLE_ROWS))
         heads[separator] = [[], *rows[1:]] if declared else rows or [[]]
     scores = {separator: best_header(rows, wanted) for separator, rows in heads.items()}
-    separator = max(scores, key=scores.__getitem__)
+
+    def fit(separator: str) -> tuple[int, int, int]:
+        """One wide row, as a list of answers gives, counts for less than many narrow ones."""
+        named, width, position = scores[separator]
+        widths = list(map(len, heads[separator][-position:]))
+        return named, width * widths.count(widths[0]), position
+
+    separator = max(scores, key=fit)
     return separator, heads[separator], -scores[separator][2]
 
 

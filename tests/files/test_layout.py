@@ -526,3 +526,8 @@ def test_a_full_row_is_a_person_though_its_label_is_that_of_a_summary(load, kind
 def test_codes_in_doubt_are_refused_inside_a_printed_list(load):
     with pytest.raises(InputError, match="one number or different codes"):
         load(with_column(['["1.10"]', '["1.1"]']), NAMED + ", eligible: {extra: {has: '1.1'}}")
+
+
+def test_semicolons_between_answers_are_not_taken_for_the_separator(write):
+    path = write("t.csv", "id,benefit,needs\na,9,Carer\nb,8,Vet\nc,6,Carer; Vet; Deaf; Young\n")
+    assert fairopt.read_table(path).frame.id.tolist() == ["a", "b", "c"]
