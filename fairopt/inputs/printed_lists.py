@@ -2,8 +2,10 @@
 
 import re
 
-# A text in quotes, which stands apart from whatever is beside it.
-QUOTED = re.compile(r"""(?<![^\s,;])(["'])((?:\\.|(?!\1)[^\\])*)\1(?![^\s,;])""")
+IN_QUOTES = r"""(["'])((?:\\.|(?!\1)[^\\])*)\1"""
+# Inside brackets, spaces may part the answers. Outside them, quotes must enclose a whole answer.
+ITEM = re.compile(rf"(?<![^\s,;]){IN_QUOTES}(?![^\s,;])")
+ANSWER = re.compile(rf"(?<![^,;|\n])\s*{IN_QUOTES}\s*(?![^,;|\n])")
 ESCAPE = re.compile(r"\\(u[\da-fA-F]{4}|x[\da-fA-F]{2}|.)")
 NUMBER = re.compile(r"-?\d+(\.\d*)?(e[-+]\d\d)?")
 CONTROLS = {"n": "\n", "r": "\r", "t": "\t"}
@@ -13,11 +15,11 @@ CONSTANTS = "True", "False", "None", "nan"
 def unpacked(text: str) -> str:
     """Without the brackets and the quotes, and with commas between the answers."""
     if not (text.startswith("[") and text.endswith("]")):
-        return text
+        return ANSWER.sub(lambda match: _unescaped(match[2]), text)
     words = (text := text[1:-1].strip()).split()
     if all(word in CONSTANTS or NUMBER.fullmatch(word) for word in words):
         return ",".join(map(_plain, words))  # NumPy puts only spaces between them
-    return QUOTED.sub(lambda match: f",{_unescaped(match[2])},", text).strip(",")
+    return ITEM.sub(lambda match: f",{_unescaped(match[2])},", text).strip(",")
 
 
 def _plain(word: str) -> str:

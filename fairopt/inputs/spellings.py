@@ -16,7 +16,6 @@ YES_NO = {word: float(digit) for word, digit in (WORDS | {"t": "1", "f": "0"}).i
 YES_NO |= {"1": 1.0, "0": 0.0}
 VARIES = r"(?i:true|false)|-0|0\d+|-?\d+(\.\d*0|,\d\d?|,\d{4,})"
 BETWEEN_ANSWERS = "[,;|\n]"
-QUOTES = "\"'“”‘’"
 UNSEEN = "[\u0300-\u036f\u00a0]"  # an accent apart from its letter, or a no-break space
 
 
@@ -102,7 +101,7 @@ def answers(texts: Iterable[str]) -> pd.Series:
     """The meanings of the answers that each text lists, each between two bars."""
     text = pa.array([unpacked(text).removesuffix(";") for text in texts], pa.string())
     lists = pc.split_pattern_regex(text, rf"(?:{BETWEEN_ANSWERS}\s*)+")
-    items = pc.utf8_trim(pc.utf8_trim_whitespace(lists.flatten()), QUOTES)
+    items = pc.utf8_trim_whitespace(lists.flatten())
     items = pa.array(meanings(items.to_pandas()).tolist(), pa.string())
     return (
         "|" + pc.binary_join(pa.ListArray.from_arrays(lists.offsets, items), "|").to_pandas() + "|"

@@ -211,7 +211,21 @@ def named(labels: Labels, values: Iterable[Any], table: Table | None = None) -> 
 
 def listing_any(labels: Labels, values: Iterable[Any], table: Table) -> Mask:
     """As `named`, for the labels that have one of the values among their answers."""
+    for value in values:
+        _check_enclosed(labels, value)
     return _found(Labels.listing, labels, values, table)
+
+
+def _check_enclosed(labels: Labels, value: Any) -> None:
+    """A cell such as ('Carer', 'Veteran') is a list in a form that is not read."""
+    enclosed = rf"""["'“„‘«{{,]{re.escape(text_of_label(value))}["'”“’»}},]"""
+    search = re.compile(enclosed, re.IGNORECASE).search
+    if found := [i for i, text in enumerate(labels.text) if search(text)]:
+        for i in np.compress(~labels.listing(value)[found], found):
+            raise InputError(
+                f"column {labels.title!r}: {labels.text[i]!r:.60} may or may not list {value!r}; "
+                "write its answers between commas, with no quotes or brackets"
+            )
 
 
 def _found(test: Any, labels: Labels, values: Iterable[Any], table: Table | None) -> Mask:

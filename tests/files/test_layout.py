@@ -479,7 +479,8 @@ def test_a_status_is_no_subtotal_beside_numbers_as_ids(load, kind):
         (['[""Carer "", ""Vet""]', "['Vet; Carer']", "['No carer']"], "{has: Carer}", ["a", "b"]),
         (["[None 'Low\\xa0pay']", "[Low pay]", "['Low']"], "{has: Low pay}", ["a", "b"]),
         (["[ 1.  2. nan]", "[1.e+00 2.e+04]", "[1.1e+01]"], "{has: 1}", ["a", "b"]),
-        (["Vet, 'Carer'", "'Vet'|'Carer'", "'Carer' once"], "{has: Carer}", ["a", "b"]),
+        (["Vet, 'Carer'", "'Vet'|' Carer '", "Carer's"], "{has: Carer}", ["a", "b"]),
+        (["5", "'5'", "5'"], "{is: 5}", ["a", "b"]),
         (["Yes;", "Yes", "No;"], "{is: true}", ["a", "b"]),
         (["1,2", "1,20", "3"], "{is: '1,2'}", ["a"]),
         (["1,0", "1", "3"], "{is: 1}", ["b"]),
@@ -523,9 +524,19 @@ def test_a_full_row_is_a_person_though_its_label_is_that_of_a_summary(load, kind
     assert len(load([HEADER, *PEOPLE, *average], kind=kind)) == 10
 
 
-def test_codes_in_doubt_are_refused_inside_a_printed_list(load):
-    with pytest.raises(InputError, match="one number or different codes"):
-        load(with_column(['["1.10"]', '["1.1"]']), NAMED + ", eligible: {extra: {has: '1.1'}}")
+@pytest.mark.parametrize(
+    ("cell", "message"),
+    [
+        ('["1.10"]', "one number or different codes"),
+        ('"2", "1.10"', "one number or different codes"),
+        ("('1.1', '2')", "may or may not list"),
+        ("{2,1.1}", "may or may not list"),
+        ("“1.1”", "may or may not list"),
+    ],
+)
+def test_a_printed_list_in_doubt_is_refused(load, cell, message):
+    with pytest.raises(InputError, match=message):
+        load(with_column([cell, "1.1"]), NAMED + ", eligible: {extra: {has: '1.1'}}")
 
 
 def test_semicolons_between_answers_are_not_taken_for_the_separator(write):
