@@ -9,12 +9,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from fairopt.inputs.cells import fold
 from fairopt.inputs.labels import Labels
 from fairopt.inputs.spec import Spec
 from fairopt.inputs.spellings import with_true_and_false
 from fairopt.inputs.table import Table
 from fairopt.inputs.where import OneOf
-from fairopt.maths.numbers import Floats, Ints, Numbers, renumber
+from fairopt.maths.numbers import Floats, Ints, Numbers, in_steps, renumber
 from fairopt.problem.problem import Problem
 from fairopt.rules.rule import Rule
 
@@ -24,6 +25,7 @@ OF_THE_PROBLEM = "format", "settings", "seed", "inputs_sha256", "versions"
 # What it takes to find a list or a draw again, and so what a later round keeps of it.
 DECISION = (
     *("status", "selected", "offers", "overrides", "requested_gap", "draw_seed", "lottery"),
+    "long_numbers",
     *OF_THE_PROBLEM,
 )
 LIBRARIES = ("fairopt", "pyomo", "highspy", "numpy", "pandas")
@@ -36,7 +38,16 @@ def record(problem: Problem) -> dict[str, Any]:
         "seed": problem.seed,
         "inputs_sha256": inputs_hash(problem),
         "versions": versions(),
-    }
+    } | ({"long_numbers": True} if has_long_numbers(problem) else {})
+
+
+def has_long_numbers(problem: Problem) -> bool:
+    """Whether some column in use spans more digits than a workbook keeps."""
+    given = problem.roster.given
+    used = given.used | problem.roster.table.used | problem.table.used
+    columns = (used.get(f"numbers {fold(header)}") for header in given.frame)
+    values = (column.values for column in columns if isinstance(column, Numbers))
+    return any(each.any() and in_steps(each) is None for each in values)
 
 
 @cache

@@ -197,7 +197,7 @@ DAYS = [datetime.date(2027, 1, 25), datetime.date(2027, 2, 3)]
         (["yes", "no"], [True, False], NAMED + ", group: extra", "verified"),
         (["Y", "N"], [1, 0], NAMED + ", eligible: {extra: yes}", "verified"),
         (["yes", "no"], [True, False], NAMED + ", eligible: [extra]", "verified"),
-        (["yes", "1"], ["no", 1], NAMED + ", eligible: [extra or score]", "unproven"),
+        (["yes", "1"], ["no", 1], NAMED + ", eligible: [extra or score]", "wrong"),
         (["02118", "10001"], [2118, 10001], NAMED + ", group: extra", "verified"),
         (["50%", ""], [0.5, ""], "benefit: 1", "verified"),
         (["$12.50", ""], [12.5, ""], "benefit: 1", "verified"),

@@ -47,7 +47,7 @@ class DrawCheck(Examination):
 
     def _lottery(self, problem: Problem, record: Record, with_figures: bool) -> None:
         urn = self.valid(problem, saved := record["lottery"])
-        if self.verification.status == "wrong":
+        if not self._well_formed:
             return
         if saved.get("seed", problem.seed) != problem.seed and _seed_came_from_cells(
             problem, saved
@@ -80,16 +80,26 @@ class DrawCheck(Examination):
         self.note("no id repeated", _nobody_twice(urn, saved))
         self.note("each hat has people whom no rule tells apart", _hats_are_sound(urn, kinds))
         self.note("those who are alike are shuffled", _shuffles_the_alike(urn, kinds, saved))
-        if self.verification.status != "wrong":
+        if self._well_formed:
             broken = sorted(set(filter(None, map(problem.program.broken_rule, urn.examples()))))
             self.note(
                 "every list meets the rules",
                 not broken,
                 f"one breaks {some(broken)}" * bool(broken),
             )
-        if self.verification.status != "wrong":
+        if self._well_formed:
             self.figures("the urn as recorded", _urn_agrees(urn, saved), saved)
         return urn
+
+    @property
+    def _well_formed(self) -> bool:
+        """Whether all has passed so far, but for a doubt that it is the very same table."""
+        return all(
+            finding.passed
+            or finding.passed is None
+            and finding.check in ("same inputs", "same seed")
+            for finding in self.findings
+        )
 
     def _drawn(self, again: Draw, drawn: Record, with_figures: bool, in_doubt: tuple) -> None:
         ours = again.to_dict() if with_figures else again.record
@@ -222,7 +232,8 @@ def _figures_agree(
     figures = plain(theirs.figures() | record(theirs.problem))
     if saved["format"] == 2:
         figures |= _as_in_format_2(theirs)
-    apart = "status", "gap", "fingerprint", "format", "versions", "settings", *in_doubt
+    apart: tuple = "status", "gap", "fingerprint", "format", "versions", "settings", "long_numbers"
+    apart += in_doubt
     agree = _alike(figures, saved, but=(*URN, *apart, *["most_even"] * (saved["format"] > 2)))
     if saved["format"] > 2:
         known = (

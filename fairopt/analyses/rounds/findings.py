@@ -9,13 +9,11 @@ import pandas as pd
 
 from fairopt.errors import some
 from fairopt.files.tables import WORKBOOKS
-from fairopt.inputs.cells import FLOAT_DIGITS, fold
 from fairopt.inputs.labels import Labels
 from fairopt.inputs.spellings import respelled
 from fairopt.inputs.table import MERGED, SURVEY_ROWS
-from fairopt.maths.numbers import Numbers
 from fairopt.problem.problem import Problem
-from fairopt.problem.record import inputs_hash
+from fairopt.problem.record import has_long_numbers, inputs_hash
 from fairopt.rules.custom import CustomRule
 from fairopt.solving.monitor import Limits
 from fairopt.summary import Part, Summary, Titled
@@ -87,15 +85,18 @@ class Examination:
         self.findings: list[Finding] = []
         self.caveats: list[str] = []
         self.labels_may_differ = False
+        self.rounded = False  # whether the table may be a copy that has lost its last digits
 
     def note(self, check: str, passed: bool | None, detail: str = "") -> None:
-        self.findings.append(Finding(check, passed, detail))
+        """A last digit can decide a tie or a budget, so a rounded table shows nothing wrong."""
+        self.findings.append(Finding(check, passed or None if self.rounded else passed, detail))
 
     def caveat(self, text: str) -> None:
         self.caveats.append(text)
 
     def take_over(self, other: Examination, prefix: str = "") -> None:
         self.findings += [f._replace(check=prefix + f.check) for f in other.findings]
+        self.rounded |= other.rounded
         self.caveats += [prefix + text for text in other.caveats]
 
     def differences(self, check: str, names: Collection[str]) -> None:
@@ -119,7 +120,9 @@ class Examination:
             self.labels_may_differ = True
             doubt = "or only how a label is spelled; the table's original file would settle it"
             return self.note("same inputs", None, f"{detail}, {doubt}")
-        if not same and _may_have_lost_digits(problem):
+        files = problem.table.files
+        if not same and files and (saved.get("long_numbers") or has_long_numbers(problem)):
+            self.rounded = files[0].suffix.lower() in WORKBOOKS
             doubt = "or only the last digits, which xlsx drops; the very file used would settle it"
             return self.note("same inputs", None, f"{detail}, {doubt}")
         return self.note("same inputs", same, detail)
@@ -181,21 +184,6 @@ def _has_several_spellings(problem: Problem, saved: dict[str, Any]) -> bool:
     labels.append(pd.Series(re.findall(r"'([^']*)'", str(saved.get("by_group"))), dtype="str"))
     pattern = FORMATTED + r"|True|False|-?[\d.]+" * problem.table.before_format_3
     return any(text.str.fullmatch(pattern).any() for text in labels)
-
-
-def _may_have_lost_digits(problem: Problem) -> bool:
-    """Whether a file has numbers in use that a workbook would round, or may have rounded.
-
-    A workbook shows no trace of rounding 0.30000000000000004, so any of its numbers may have been.
-    """
-    given = problem.roster.given
-    used = given.used | problem.roster.table.used | problem.table.used
-    found = (used.get(f"numbers {fold(header)}") for header in given.frame)
-    columns = [pd.unique(column.values) for column in found if isinstance(column, Numbers)]
-    if any(path.suffix.lower() in WORKBOOKS for path in given.files[:1]):
-        return bool(columns)
-    long = (float(f"{v:.{FLOAT_DIGITS - 1}g}") != v for each in columns for v in each.tolist())
-    return bool(given.files) and any(long)
 
 
 def _once_misread(problem: Problem) -> str | None:

@@ -362,15 +362,19 @@ def test_a_lottery_of_format_2_at_alpha_0_says_by_which_rule_it_passes():
     assert verification.verified and "as in format 2" in verification.verdict
 
 
-def test_a_forged_draw_is_wrong_even_where_the_inputs_are_in_doubt(tmp_path):
-    frame = pd.DataFrame({"id": list("abcd"), "benefit": [0.1 + 0.2, 1, 2, 3]})
-    frame.to_excel(path := tmp_path / "t.xlsx", index=False, float_format="%.15g")
-    keys = {"select": 2, "base": 0, "alpha": 0.5}
-    saved = fairopt.lottery(fairopt.Problem(frame, **keys)).draw(1).to_dict()
-    copy = fairopt.Problem(fairopt.read_table(path), **keys)
-    assert fairopt.verify(copy, saved).status == "unproven"
-    others = sorted(set("abcd") - set(saved["selected"]))
-    assert fairopt.verify(copy, saved | {"selected": others}).status == "wrong"
+@pytest.mark.parametrize("decide", [fairopt.solve, lambda p: fairopt.lottery(p).draw(1)])
+def test_only_long_numbers_excuse_a_workbook_that_gives_another_list(tmp_path, decide):
+    def verdict(cost, copied):
+        frame = pd.DataFrame({"id": list("abcd"), "benefit": [9, 8, 2, 1], "cost": 0.3})
+        frame.assign(cost=[copied, 0.3, 0.3, 0.1]).to_excel(tmp_path / "t.xlsx", index=False)
+        keys = {"select": 2, "alpha": 0, "constraints": {"sum": "cost", "max": 0.6}}
+        saved = decide(fairopt.Problem(frame.assign(cost=[cost, 0.3, 0.3, 0.1]), **keys))
+        assert "d" in saved.selected
+        copy = fairopt.Problem(fairopt.read_table(tmp_path / "t.xlsx"), **keys)
+        return fairopt.verify(copy, saved.to_dict()).status
+
+    assert verdict(0.1 + 0.2, copied=0.3) == "unproven"
+    assert verdict(0.31, copied=0.3) == "wrong"
 
 
 def test_an_unused_column_of_a_table_without_ids_accuses_no_draw(write):
