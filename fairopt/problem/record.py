@@ -45,7 +45,7 @@ def has_long_numbers(problem: Problem) -> bool:
     """Whether some column in use spans more digits than a workbook keeps."""
     given = problem.roster.given
     used = given.used | problem.roster.table.used | problem.table.used
-    columns = (used.get(f"numbers {fold(header)}") for header in given.frame)
+    columns = (used.get(f"{k} {fold(h)}") for k in ("numbers", "chances") for h in given.frame)
     values = (column.values for column in columns if isinstance(column, Numbers))
     return any(each.any() and in_steps(each) is None for each in values)
 

@@ -49,9 +49,8 @@ class DrawCheck(Examination):
         urn = self.valid(problem, saved := record["lottery"])
         if not self._well_formed:
             return
-        if saved.get("seed", problem.seed) != problem.seed and _seed_came_from_cells(
-            problem, saved
-        ):
+        from_cells = problem.lottery.rows is not None and "seed" not in saved["settings"]
+        if from_cells and saved.get("seed", problem.seed) != problem.seed:
             self.note("same seed", None, OTHER_TICKETS)
         in_doubt = () if self.verification else FROM_THE_FILE
         if "selected" in record:
@@ -70,7 +69,7 @@ class DrawCheck(Examination):
         self.inputs(problem, saved)
         other = differing_keys(settings_of(problem), saved["settings"])
         carried = other == {"seed"} and saved.get("seed") == problem.seed  # from the first round
-        if carried and _seed_came_from_cells(problem, saved):
+        if carried and problem.lottery.rows is not None:
             self.note("same seed", None, OTHER_TICKETS)
         else:
             self.differences("same settings", other)
@@ -145,10 +144,6 @@ class DrawCheck(Examination):
         else:
             self.caveat("solving again gives the same chances, but from other lists")
         return self.note("optimal", True, "solving again gives the same chances")
-
-
-def _seed_came_from_cells(problem: Problem, saved: dict[str, Any]) -> bool:
-    return problem.lottery.rows is not None and "seed" not in saved["settings"]
 
 
 def _again(urn: Urn, seconds: float) -> Lottery:

@@ -85,7 +85,7 @@ class Examination:
         self.findings: list[Finding] = []
         self.caveats: list[str] = []
         self.labels_may_differ = False
-        self.rounded = False  # whether the table may be a copy that has lost its last digits
+        self.rounded = False  # whether this table, or the one used, may have lost its last digits
 
     def note(self, check: str, passed: bool | None, detail: str = "") -> None:
         """A last digit can decide a tie or a budget, so a rounded table shows nothing wrong."""
@@ -120,11 +120,14 @@ class Examination:
             self.labels_may_differ = True
             doubt = "or only how a label is spelled; the table's original file would settle it"
             return self.note("same inputs", None, f"{detail}, {doubt}")
-        files = problem.table.files
-        if not same and files and (saved.get("long_numbers") or has_long_numbers(problem)):
-            self.rounded = files[0].suffix.lower() in WORKBOOKS
+        files, were_long = problem.table.files, "long_numbers" in saved
+        if not same and files and (were_long or has_long_numbers(problem)):
+            changed = saved["format"] > 2 and were_long != has_long_numbers(problem)
+            self.rounded = changed or files[0].suffix.lower() in WORKBOOKS
             doubt = "or only the last digits, which xlsx drops; the very file used would settle it"
             return self.note("same inputs", None, f"{detail}, {doubt}")
+        if same and were_long and not (saved["long_numbers"] is True and has_long_numbers(problem)):
+            self.differences("figures as recorded", ["long_numbers"])
         return self.note("same inputs", same, detail)
 
     def was_read_otherwise(self, problem: Problem, saved: dict[str, Any]) -> bool:

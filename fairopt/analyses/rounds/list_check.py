@@ -112,7 +112,8 @@ def other_settings(problem: Problem, saved: Record) -> set[str]:
 def _redrawn(problem: Problem, saved: Record) -> bool:
     """Whether cells that the hash does not cover may have given other tickets."""
     lottery = problem.lottery
-    if lottery.rows is None or lottery.given_seed != saved["settings"].get("seed"):
+    seeds = saved["settings"].get("seed"), saved["seed"]  # a later round is given the first's
+    if lottery.rows is None or lottery.given_seed not in seeds:
         return False
     return saved["format"] > 1 and (lottery.given_seed is not None or lottery.seed != saved["seed"])
 

@@ -314,8 +314,10 @@ def test_an_unused_column_of_a_table_without_ids_accuses_nobody(write, seed):
         return fairopt.Problem(fairopt.read_table(path), select=4, alpha=0, seed=seed)
 
     saved = fairopt.solve(problem("10")).to_dict()
-    verification = fairopt.verify(problem("10:00"), saved)
-    assert verification.status == "unproven" and "original file" in verification.verdict
+    second = fairopt.refill(problem("10"), saved, saved["selected"][:2]).to_dict()
+    for record in saved, second:
+        verification = fairopt.verify(problem("10:00"), record)
+        assert verification.status == "unproven" and "original file" in verification.verdict
 
 
 @pytest.mark.parametrize("kind", ["csv", "xlsx"])
@@ -396,3 +398,16 @@ def test_a_vast_gap_is_not_false_for_its_last_digit():
     worse = fairopt.audit(problem, fairopt.solve(problem.replace(exclude=[0]))).result.to_dict()
     for gap, status in (1e18 * (1 - 1e-14), "unproven"), (0.999e18, "wrong"):
         assert fairopt.verify(problem, worse | {"status": "stopped", "gap": gap}).status == status
+
+
+def test_long_numbers_are_recorded_truly_and_excuse_either_copy(tmp_path):
+    def problem(chance, cost):
+        columns = {"benefit": [9, 8, 1], "q": [chance, 0, 1], "cost": [cost, 0.3, 0.1]}
+        pd.DataFrame(columns).to_csv(path := tmp_path / "t.csv", index_label="id")
+        keys = {"qualified": "q", "constraints": {"sum": "cost", "max": 0.6}}
+        return fairopt.Problem(fairopt.read_table(path), select=2, alpha=0, **keys)
+
+    assert fairopt.solve(problem(0.1 + 0.2, 0.3)).to_dict()["long_numbers"]
+    saved = fairopt.solve(short := problem(0.3, 0.3)).to_dict()
+    assert fairopt.verify(short, saved | {"long_numbers": True}).status == "wrong"
+    assert fairopt.verify(problem(0.3, 0.1 + 0.2), saved).status == "unproven"
