@@ -14,7 +14,7 @@ import pyarrow.csv
 from fairopt.errors import InputError, some
 from fairopt.files.disk import read_text
 from fairopt.files.grid import MOST_BYTES, check_size, tidy
-from fairopt.files.heading import SAMPLE_ROWS, TITLE_ROWS, best_header, heading
+from fairopt.files.heading import SAMPLE_ROWS, TITLE_ROWS, as_wide_as, best_header, heading
 from fairopt.inputs.table import Table
 
 SEPARATORS = ",;\t|"
@@ -71,8 +71,8 @@ def _head(text: str, wanted: set[str]) -> tuple[str, list[list[str]], int]:
     def fit(separator: str) -> tuple[int, int, int]:
         """One wide row, as a list of answers gives, counts for less than many narrow ones."""
         named, width, position = scores[separator]
-        widths = list(map(len, heads[separator][-position:]))
-        return named, width * widths.count(widths[0]), position
+        rows = heads[separator][-position:]
+        return named, width * as_wide_as(rows[0], rows), position
 
     separator = max(scores, key=fit)
     return separator, heads[separator], -scores[separator][2]

@@ -36,10 +36,16 @@ def best_header(rows: Rows, wanted: set[str]) -> tuple[int, int, int]:
         filled = [cell for cell in rows[row] if str(cell).strip()]
         words = [cell for cell in filled if not re.fullmatch(EMAIL, str(cell).strip())]
         named = len(wanted.intersection(map(fold, filled)))
-        below = [len(cells) for cells in rows[row : row + 20] if any(cells)]
-        return named, len(words) * (2 * below.count(len(rows[row])) > len(below)), -row
+        below = [cells for cells in rows[row : row + 20] if any(cells)]
+        return named, len(words) * (2 * as_wide_as(rows[row], below) > len(below)), -row
 
     return max(map(score, range(min(len(rows), TITLE_ROWS + 1))))
+
+
+def as_wide_as(header: Sequence[Any], rows: Rows) -> int:
+    """How many of the rows are, but for trailing separators."""
+    width = len(header)
+    return sum(len(row) >= width and not any(row[width:]) for row in rows)
 
 
 def heading(path: Path, cells: Rows, header: int, wanted: set[str] | None) -> Heading:
@@ -68,6 +74,11 @@ def heading(path: Path, cells: Rows, header: int, wanted: set[str] | None) -> He
             f"{path}, row {header + 1}: nothing shows whether this is the header; give the table "
             "one, and name its column of ids with the key id"
         )
+    if wanted and not named and (later := _usual_header(rows[body:])) is not None:
+        raise InputError(
+            f"{path}, row {body + later + 1}: this may be the header, with a title above it; name "
+            "the column of ids with the key id"
+        )
     if _is_second_header(rows[body:]):
         raise InputError(
             f"{path}, row {body + 1}: it has words wherever the other rows have numbers, like a "
@@ -81,6 +92,15 @@ def heading(path: Path, cells: Rows, header: int, wanted: set[str] | None) -> He
     skipped = {TITLES: len(titles), SURVEY_ROWS: body - header - 1}
     notes = (f"{path.name} has {count(n, 'row', 'rows')} {why}" for why, n in skipped.items() if n)
     return Heading(header, body, tuple(notes))
+
+
+def _usual_header(rows: Rows) -> int | None:
+    """The position of a row such as Name, which no other row repeats."""
+    for position, row in enumerate(rows):
+        usual = [re.fullmatch(USUAL_HEADERS, fold(cell)) for cell in row if cell]
+        if usual and all(usual) and rows.count(row) == 1:
+            return position
+    return None
 
 
 def _shape(cell: str) -> str:

@@ -24,6 +24,11 @@ from fairopt.inputs.words import AS_NAMED, Words
 from fairopt.maths.numbers import Mask
 from fairopt.summary import as_typed
 
+OPENING, CLOSING = (
+    r"""(^\(|(?<!\w)["'“„‘«{])""",
+    r"""["'”“’»})\\]""",
+)  # of a list, or an answer in it
+
 
 def _end(value: Any) -> Any:
     if (
@@ -134,6 +139,7 @@ def _check_spellings(labels: Labels, values: Iterable[Any]) -> None:
 def _check_single_answers(table: Table, column: Any, values: Iterable[Any]) -> None:
     labels = table.view().labels(column, needed=False)
     for value in values:
+        _check_enclosed(labels, value)
         if len(others := np.flatnonzero(among_others(labels, value, table))):
             rows, text = np.flatnonzero(np.isin(labels.codes, others)), text_of_label(value)
             figure = re.fullmatch(r"-?[\d.]+,\d+", labels.text[others[0]])
@@ -218,9 +224,12 @@ def listing_any(labels: Labels, values: Iterable[Any], table: Table) -> Mask:
 
 def _check_enclosed(labels: Labels, value: Any) -> None:
     """A cell such as ('Carer', 'Veteran') is a list in a form that is not read."""
-    enclosed = rf"""["'“„‘«{{,]{re.escape(text_of_label(value))}["'”“’»}},]"""
-    search = re.compile(enclosed, re.IGNORECASE).search
-    if found := [i for i, text in enumerate(labels.text) if search(text)]:
+    answer, end = rf"\s*{re.escape(text_of_label(value))}\s*", f"{CLOSING}|{BETWEEN_ANSWERS}"
+    enclosed = rf"{OPENING}(.*{BETWEEN_ANSWERS})?{answer}({end})"
+    search = re.compile(enclosed, re.IGNORECASE | re.DOTALL).search
+    if labels.lists_answers and (
+        found := [i for i, text in enumerate(labels.text) if search(text)]
+    ):
         for i in np.compress(~labels.listing(value)[found], found):
             raise InputError(
                 f"column {labels.title!r}: {labels.text[i]!r:.60} may or may not list {value!r}; "

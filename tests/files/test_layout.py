@@ -69,6 +69,7 @@ def test_a_surveys_headers_are_no_people(load, above):
     [
         ([PEOPLE[0], HEADER, *PEOPLE[1:]], NAMED, "row 1: this looks like a candidate, but lies"),
         (PEOPLE, "benefit: 1", "row 1: this looks like a candidate, not a header"),
+        ([["Draw 2027"], [], ["Name"], *zip(NAMES)], "benefit: 1", "row 3: this may be the header"),
         ([[name] for name in NAMES], "benefit: 1", "row 1: nothing shows whether this is the"),
         (
             [HEADER, *PEOPLE, ["Name", "Score", "Area"], PEOPLE[0]],
@@ -531,6 +532,8 @@ def test_a_full_row_is_a_person_though_its_label_is_that_of_a_summary(load, kind
         ('"2", "1.10"', "one number or different codes"),
         ("('1.1', '2')", "may or may not list"),
         ("{2,1.1}", "may or may not list"),
+        ("{ 2; 1.1 }", "may or may not list"),
+        ("(1.1, 2)", "may or may not list"),
         ("“1.1”", "may or may not list"),
     ],
 )
@@ -542,3 +545,15 @@ def test_a_printed_list_in_doubt_is_refused(load, cell, message):
 def test_semicolons_between_answers_are_not_taken_for_the_separator(write):
     path = write("t.csv", "id,benefit,needs\na,9,Carer\nb,8,Vet\nc,6,Carer; Vet; Deaf; Young\n")
     assert fairopt.read_table(path).frame.id.tolist() == ["a", "b", "c"]
+
+
+def test_a_separator_after_every_row_but_the_header_loses_nobody(write):
+    path = write("t.csv", "who|area\n" + "".join(f"{name}|rural 7|\n" for name in NAMES))
+    assert fairopt.read_table(path).frame.who.tolist() == NAMES
+
+
+def test_a_plain_label_does_not_miss_a_list_in_curly_quotes(load):
+    with pytest.raises(InputError, match="may or may not list 'Carer'"):
+        load(with_column(["“Vet”, “Carer”", "Carer"]), NAMED + ", eligible: {extra: Carer}")
+    rows = with_column(["Other (Carer)", "Carer", "Carer's son", "O'Carer, Vet"])
+    assert len(load(rows, NAMED + ", eligible: {extra: Carer}")) == 2
