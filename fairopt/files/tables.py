@@ -22,8 +22,6 @@ from fairopt.inputs.cells import fold
 from fairopt.inputs.table import Table
 lazy from fairopt.files.workbook import read_workbook
 
-WORKBOOKS = ".xlsx", ".xlsm", ".xls", ".ods"
-
 
 def read_table(
     path: str | os.PathLike, sheet: str | None = None, columns: Iterable[Any] = ()
@@ -35,7 +33,7 @@ def read_table(
 def read_file(path: Path, sheet: str | None, wanted: set[str] | None) -> Table:
     """With None for the `wanted` columns, the first full row is taken whatever it holds."""
     kind = path.suffix.lower()
-    if kind in WORKBOOKS:
+    if kind in (".xlsx", ".xlsm", ".xls", ".ods"):
         return read_workbook(path, sheet, wanted)
     if sheet is not None:
         raise InputError(f"{path} is not a workbook, so it has no sheet {sheet!r}")

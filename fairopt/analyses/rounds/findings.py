@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from fairopt.errors import some
-from fairopt.files.tables import WORKBOOKS
 from fairopt.inputs.labels import Labels
 from fairopt.inputs.spellings import respelled
 from fairopt.inputs.table import MERGED, SURVEY_ROWS
@@ -120,13 +119,12 @@ class Examination:
             self.labels_may_differ = True
             doubt = "or only how a label is spelled; the table's original file would settle it"
             return self.note("same inputs", None, f"{detail}, {doubt}")
-        files, were_long = problem.table.files, "long_numbers" in saved
-        if not same and files and (were_long or has_long_numbers(problem)):
-            changed = saved["format"] > 2 and were_long != has_long_numbers(problem)
-            self.rounded = changed or files[0].suffix.lower() in WORKBOOKS
+        were_long = saved.get("long_numbers") is True
+        if not same and problem.table.files and (were_long or has_long_numbers(problem)):
+            self.rounded = True
             doubt = "or only the last digits, which xlsx drops; the very file used would settle it"
             return self.note("same inputs", None, f"{detail}, {doubt}")
-        if same and were_long and not (saved["long_numbers"] is True and has_long_numbers(problem)):
+        if same and "long_numbers" in saved and not (were_long and has_long_numbers(problem)):
             self.differences("figures as recorded", ["long_numbers"])
         return self.note("same inputs", same, detail)
 
