@@ -44,8 +44,8 @@ def best_header(rows: Rows, wanted: set[str]) -> tuple[int, int, int]:
 
 def as_wide_as(header: Sequence[Any], rows: Rows) -> int:
     """How many of the rows are, but for trailing separators."""
-    width = len(header)
-    return sum(len(row) >= width and not any(row[width:]) for row in rows)
+    least = max((i for i, cell in enumerate(header, 1) if str(cell)), default=0)
+    return sum(len(row) >= least and not any(row[len(header) :]) for row in rows)
 
 
 def heading(path: Path, cells: Rows, header: int, wanted: set[str] | None) -> Heading:
@@ -74,7 +74,7 @@ def heading(path: Path, cells: Rows, header: int, wanted: set[str] | None) -> He
             f"{path}, row {header + 1}: nothing shows whether this is the header; give the table "
             "one, and name its column of ids with the key id"
         )
-    if wanted and not named and (later := _usual_header(rows[body:])) is not None:
+    if wanted and not named and (later := _later_header(rows[header], rows[body:])) is not None:
         raise InputError(
             f"{path}, row {body + later + 1}: this may be the header, with a title above it; name "
             "the column of ids with the key id"
@@ -94,13 +94,17 @@ def heading(path: Path, cells: Rows, header: int, wanted: set[str] | None) -> He
     return Heading(header, body, tuple(notes))
 
 
-def _usual_header(rows: Rows) -> int | None:
-    """The position of a row such as Name, which no other row repeats."""
-    for position, row in enumerate(rows):
-        usual = [re.fullmatch(USUAL_HEADERS, fold(cell)) for cell in row if cell]
-        if usual and all(usual) and rows.count(row) == 1:
-            return position
-    return None
+def _later_header(header: Sequence[str], rows: Rows) -> int | None:
+    """The position of a row that follows the `header` as one follows a title, or is like Name."""
+    filled = [position for position, row in enumerate(rows) if any(row)]
+    if filled and filled[0] and not any(map(_is_usual, header)):
+        return filled[0]
+    usual = (i for i in filled if all(map(_is_usual, filter(None, rows[i]))))
+    return next((i for i in usual if rows.count(rows[i]) == 1), None)
+
+
+def _is_usual(cell: str) -> bool:
+    return "@" not in cell and bool(re.fullmatch(USUAL_HEADERS, fold(cell)))
 
 
 def _shape(cell: str) -> str:
@@ -127,7 +131,7 @@ class Likeness:
 
     def may_include(self, header: Sequence[str], *titles: Sequence[str]) -> bool:
         """Where a table has only words, only a usual header can be told from a name."""
-        if any(re.fullmatch(USUAL_HEADERS, fold(cell)) for cell in header):
+        if any(map(_is_usual, header)):
             return False
         alike = len(self.matching(header)) == sum(map(bool, header))
         return alike or any(len(self.matching(row)) >= self.filled for row in titles)

@@ -97,7 +97,7 @@ class Labels:
     def lists_answers(self) -> bool:
         """Whether any label could be a list of answers."""
         return self.names.dtype.kind not in "biuf" and bool(
-            re.search(rf"""{BETWEEN_ANSWERS}|["'“„‘«{{([]""", "".join(self.text))
+            re.search(rf"""{BETWEEN_ANSWERS}|["'“”„‘‚«»{{([]""", "".join(self.text))
         )
 
     @cached_property

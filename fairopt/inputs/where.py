@@ -24,10 +24,9 @@ from fairopt.inputs.words import AS_NAMED, Words
 from fairopt.maths.numbers import Mask
 from fairopt.summary import as_typed
 
-OPENING, CLOSING = (
-    r"""(^\(|(?<!\w)["'“„‘«{])""",
-    r"""["'”“’»})\\]""",
-)  # of a list, or an answer in it
+# The marks at the ends of a list, or of an answer in it. SharePoint puts ;# before each answer.
+OPENING = r"""((^|[,;|]\s*)\(|;#|(?<!\w)["'“”„‘‚«»{])"""
+CLOSING = r"""(["'”“’‘»«})\\](?!\s*\w)|$)"""
 
 
 def _end(value: Any) -> Any:

@@ -70,6 +70,8 @@ def test_a_surveys_headers_are_no_people(load, above):
         ([PEOPLE[0], HEADER, *PEOPLE[1:]], NAMED, "row 1: this looks like a candidate, but lies"),
         (PEOPLE, "benefit: 1", "row 1: this looks like a candidate, not a header"),
         ([["Draw 2027"], [], ["Name"], *zip(NAMES)], "benefit: 1", "row 3: this may be the header"),
+        ([["Draw 2027"], [], ["Nom"], *zip(NAMES)], "benefit: 1", "row 3: this may be the header"),
+        ([["Draw 2027"], ["Name"], *zip(NAMES)], "benefit: 1", "row 2: this may be the header"),
         ([[name] for name in NAMES], "benefit: 1", "row 1: nothing shows whether this is the"),
         (
             [HEADER, *PEOPLE, ["Name", "Score", "Area"], PEOPLE[0]],
@@ -533,6 +535,8 @@ def test_a_full_row_is_a_person_though_its_label_is_that_of_a_summary(load, kind
         ("('1.1', '2')", "may or may not list"),
         ("{2,1.1}", "may or may not list"),
         ("{ 2; 1.1 }", "may or may not list"),
+        ("2;#1.1", "may or may not list"),
+        ("2, (1.1)", "may or may not list"),
         ("(1.1, 2)", "may or may not list"),
         ("“1.1”", "may or may not list"),
     ],
@@ -552,8 +556,19 @@ def test_a_separator_after_every_row_but_the_header_loses_nobody(write):
     assert fairopt.read_table(path).frame.who.tolist() == NAMES
 
 
+def test_an_address_is_no_header(load, kind):
+    rows = [["Email"], *([f"{name}@example.id"] for name in NAMES)]
+    assert len(load(rows, "benefit: 1", kind)) == 8
+
+
+def test_a_separator_after_the_header_alone_joins_no_columns(write):
+    rows = "".join(f"{name};{name}@example.org\n" for name in NAMES)
+    path = write("t.csv", "Raffle 2027\nName;Email;\n" + rows)
+    assert fairopt.read_table(path).frame.Name.tolist() == NAMES
+
+
 def test_a_plain_label_does_not_miss_a_list_in_curly_quotes(load):
     with pytest.raises(InputError, match="may or may not list 'Carer'"):
         load(with_column(["“Vet”, “Carer”", "Carer"]), NAMED + ", eligible: {extra: Carer}")
-    rows = with_column(["Other (Carer)", "Carer", "Carer's son", "O'Carer, Vet"])
+    rows = with_column(["Other (Carer)", "Carer", "['Carer’s son']", "(Carer) O'Carer"])
     assert len(load(rows, NAMED + ", eligible: {extra: Carer}")) == 2
