@@ -17,6 +17,7 @@ SAMPLE_ROWS = 50  # under the header, which show what a candidate looks like
 USUAL_HEADERS = (
     r".*\b(name|id|e-?mail|address)s?|(applicant|candidate|entrant|participant|student|member)s?"
 )
+PLAIN_HEADERS = r"(full )?names?|e-?mail( address)?"
 QUALTRICS = "responseid", "startdate", "enddate", "recordeddate", "ipaddress", "userlanguage"
 Rows = Sequence[Sequence[Any]]
 
@@ -130,10 +131,12 @@ class Likeness:
         return enough and (len(cells) > 1 + apart or _has_data(cells))
 
     def may_include(self, header: Sequence[str], *titles: Sequence[str]) -> bool:
-        """Where a table has only words, only a usual header can be told from a name."""
+        """Only a usual header can be told from a name, or above one column from a title."""
+        if len(filled := [cell for cell in header if cell]) == 1:
+            return not re.fullmatch(PLAIN_HEADERS, fold(filled[0]))
         if any(map(_is_usual, header)):
             return False
-        alike = len(self.matching(header)) == sum(map(bool, header))
+        alike = len(self.matching(header)) == len(filled)
         return alike or any(len(self.matching(row)) >= self.filled for row in titles)
 
     def surely_include(self, row: Sequence[str]) -> bool:

@@ -14,6 +14,7 @@ from fairopt import InputError
 NAMES = ["Ann", "Bob", "Cy", "Di", "Ed", "Flo", "Gus", "Hal"]
 HEADER = ["name", "score", "area"]
 PEOPLE = [[name, 10 + i, ["rural", "urban"][i % 2]] for i, name in enumerate(NAMES)]
+PAIRS = [[name, area] for name, _, area in PEOPLE]
 NAMED = "id: name, benefit: score"
 
 
@@ -69,9 +70,13 @@ def test_a_surveys_headers_are_no_people(load, above):
     [
         ([PEOPLE[0], HEADER, *PEOPLE[1:]], NAMED, "row 1: this looks like a candidate, but lies"),
         (PEOPLE, "benefit: 1", "row 1: this looks like a candidate, not a header"),
-        ([["Draw 2027"], [], ["Name"], *zip(NAMES)], "benefit: 1", "row 3: this may be the header"),
-        ([["Draw 2027"], [], ["Nom"], *zip(NAMES)], "benefit: 1", "row 3: this may be the header"),
-        ([["Draw 2027"], ["Name"], *zip(NAMES)], "benefit: 1", "row 2: this may be the header"),
+        ([["Draw 2027"], ["Nom"], *zip(NAMES)], "benefit: 1", "row 1: nothing shows whether"),
+        (
+            [["Draw", "May 27"], [], ["Nom", "Ville"], *PAIRS],
+            "benefit: 1",
+            "row 3: this may be the",
+        ),
+        ([["Draw", "May 27"], ["Name", "Address"], *PAIRS], "benefit: 1", "row 2: this may be the"),
         ([[name] for name in NAMES], "benefit: 1", "row 1: nothing shows whether this is the"),
         (
             [HEADER, *PEOPLE, ["Name", "Score", "Area"], PEOPLE[0]],
