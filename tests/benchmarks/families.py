@@ -2,7 +2,8 @@
 
 import numpy as np
 import pandas as pd
-from ordinary import programme
+from assignments import assignment
+from ordinary import harder_programme, programme
 from support import DATA, people
 
 SEED = 2027  # no tuning was done on it
@@ -160,12 +161,13 @@ OTHERS = {
     "law school": (law_school, lambda f: {"parity": [ODDS]}),
     "predictive parity": (same, lambda f: {"parity": [PREDICTIVE]}),
 }
+DRAWN = {"ordinary": programme, "harder": harder_programme, "assignment": assignment}
 
 
 def instance(name, n):
-    """For the family "ordinary", `n` is the seed."""
-    if name == "ordinary":
-        return programme(n)
+    """For a family in DRAWN, `n` is the seed."""
+    if name in DRAWN:
+        return DRAWN[name](n)
     change, differences = (MAIN | CLIFFS | AWKWARD | OTHERS)[name]
     frame = change(people(n, SEED, groups=5)).reset_index(drop=True)
     keys = {"select": len(frame) // 4, "alpha": 0.7, "group": "group", "parity": [PARITY]}

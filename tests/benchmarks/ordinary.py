@@ -99,15 +99,33 @@ def programme(seed, n=None):
     return frame, keys | {"constraints": [limit(random, name, frame, places) for name in names]}
 
 
+def harder_programme(seed):
+    """With one rule more: a share within each region, or money that must nearly all be spent."""
+    frame, keys = programme(seed)
+    random, select = np.random.default_rng([seed, 1]), keys["select"]
+    name = random.choice(["share", "cents", "regions"])
+    if name == "share":
+        rule = {"where": {"sex": "f"}, "within": "site", "min": f"{random.integers(40, 50)}%"}
+        return frame, keys | {"constraints": [*keys["constraints"], rule]}
+    rule = limit(random, name, frame, select["max"] / 1.2 if isinstance(select, dict) else select)
+    most, spent = rule["max"], random.choice([0.9, 0.99])
+    rule["min"] = (
+        {site: int(spent * most[site]) for site in most} if "per" in rule else int(spent * most)
+    )
+    others = [other for other in keys["constraints"] if other.get("sum") != "cents"]
+    return frame, keys | {"constraints": [*others, rule]}
+
+
 def describe(frame, keys):
     chances = "~" * bool((frame.qualified % 1).any())
     parity = [r["metric"][:4] + chances * (r["metric"][0] != "d") for r in keys["parity"]]
     limits = [
         "/".join(
-            str(r[k] if k != "where" else "rural")
-            for k in ("sum", "mean", "where", "per")
+            str(r[k] if k != "where" else next(iter(r[k])))
+            for k in ("sum", "mean", "where", "per", "within")
             if k in r
         )
+        + "±" * ("min" in r and "max" in r)
         for r in keys["constraints"]
     ]
     more = ["offers"] * ("offer" in keys) + ["range"] * isinstance(keys["select"], dict)

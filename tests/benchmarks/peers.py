@@ -43,10 +43,12 @@ def limits(frame, keys):
             weight, least = frame[rule["mean"]].to_numpy() - least, 0
         elif isinstance(least, str):
             weight, least = weight - float(least[:-1]) / 100, 0
-        parts = frame.groupby(rule["per"]).indices if "per" in rule else {0: np.arange(len(frame))}
+        by = rule.get("per") or rule.get("within")
+        parts = frame.groupby(by).indices if by else {0: np.arange(len(frame))}
         for part, rows in parts.items():
             if len(rows) > 1 or most != 1:
-                yield rows, weight[rows], least, most[part] if isinstance(most, dict) else most
+                ends = (end[part] if isinstance(end, dict) else end for end in (least, most))
+                yield rows, weight[rows], *ends
 
 
 def bands(frame, keys):
@@ -89,6 +91,28 @@ def highs(frame, keys):
                 model.rows.add(row)
     pyo.SolverFactory("highs").solve(model, options={"mip_rel_gap": GAP, "mip_abs_gap": 0})
     return [i for i in x if x[i].value > 0.5]
+
+
+def highs_matrix(frame, keys):
+    """The same model without Pyomo, where the rates have fixed denominators and a tolerance."""
+    import highspy
+
+    n, model = len(frame), highspy.Highs()
+    for option, value in {"output_flag": False, "mip_rel_gap": GAP, "mip_abs_gap": 0.0}.items():
+        model.setOptionValue(option, value)
+    x = np.arange(n, dtype=np.int32)
+    model.addVars(n, np.zeros(n), np.ones(n))
+    model.changeColsIntegrality(n, x, np.ones(n, np.uint8))
+    model.changeColsCost(n, x, -differentials(frame, keys).astype(float))
+    for rows, weights, least, most in limits(frame, keys):
+        model.addRow(least, most, len(rows), rows, weights)
+    for level, (rule, groups) in enumerate(bands(frame, keys), n):
+        model.addVar(0, 1)
+        for rows, weights, below in groups:
+            columns, weights = np.append(rows, level), np.append(weights, -below)
+            model.addRow(0, below * rule["tolerance"], len(columns), columns, weights)
+    model.run()
+    return np.flatnonzero(np.array(model.getSolution().col_value[:n]) > 0.5).tolist()
 
 
 def scip(frame, keys):
@@ -150,6 +174,7 @@ def cp_sat(frame, keys):
 PEERS = {
     "SCIP": (scip, "pyscipopt"),
     "HiGHS": (highs, "highspy"),
+    "HiGHS on the matrix": (highs_matrix, "highspy"),
     "CP-SAT": (cp_sat, "ortools.sat.python.cp_model"),
 }
 

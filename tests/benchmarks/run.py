@@ -19,6 +19,7 @@ TESTS = Path(__file__).parents[1]
 PATHS = [str(TESTS), str(TESTS.parent / "models"), str(TESTS.parent / "instances")]
 sys.path += PATHS
 
+import heuristics  # noqa: E402
 import numpy as np  # noqa: E402
 import ordinary  # noqa: E402
 import pandas as pd  # noqa: E402
@@ -29,7 +30,9 @@ from support import DATA, INSTANCES, TALK  # noqa: E402
 import fairopt  # noqa: E402
 
 PEER_LIMIT, OWN_LIMIT = 15, 15  # seconds
-PANEL_LIMIT = 60
+PANEL_LIMIT, TRIAL_LIMIT = 60, 5
+# The trials decide which heuristics stay, so they use none of the seeds that are reported.
+TRIAL_SEEDS = {"ordinary": range(1000, 1100), "harder": range(1100, 1120), "assignment": range(10)}
 
 
 def timed(work):
@@ -95,12 +98,12 @@ def row(*cells, header=False):
         print("|---" * len(cells) + "|")
 
 
-def one_programme(seed):
+def one_programme(family, seed):
     """Our seconds, the peer's, and the gap of the list that is in hand after two seconds."""
 
     def attempt(limit):
         try:
-            return ours("ordinary", seed, limit)
+            return ours(family, seed, limit)
         except fairopt.StoppedError:
             return limit, None
 
@@ -110,13 +113,16 @@ def one_programme(seed):
     except fairopt.InfeasibleError:
         return {"kind": "with no list", "seconds": time.perf_counter() - start, "in_hand": False}
     early = result if seconds <= 2 else attempt(2)[1]
-    keys, proven = instance("ordinary", seed)[1], result and result.status == "optimal"
+    keys, proven = instance(family, seed)[1], result and result.status == "optimal"
     moves = any(rule["metric"] == "predictive_parity" for rule in keys["parity"])
     kind = "leximin" if keys["alpha"] == math.inf else "predictive parity" if moves else "linear"
     peer = math.nan
     if result and kind != "leximin":
         solvers = {"solvers": ["SCIP"]} if moves else {}
-        peer, _ = fastest_peer("ordinary", seed, result, **solvers)
+        if family == "assignment":
+            kind = "in money" if keys["alpha"] else "in points"
+            solvers = {"solvers": ["HiGHS on the matrix"]}
+        peer, _ = fastest_peer(family, seed, result, **solvers)
     return {
         "kind": kind,
         "seconds": seconds if proven else OWN_LIMIT,
@@ -125,11 +131,11 @@ def one_programme(seed):
     }
 
 
-def programmes():
+def programmes(family="ordinary", seeds=ordinary.HELD_OUT):
     rows = []
-    for seed in ordinary.HELD_OUT:
-        rows.append(one_programme(seed))
-        print(seed, rows[-1], ordinary.describe(*ordinary.programme(seed)), file=sys.stderr)
+    for seed in seeds:
+        rows.append(one_programme(family, seed))
+        print(seed, rows[-1], ordinary.describe(*instance(family, seed)), file=sys.stderr)
     runs = pd.DataFrame(rows)
     columns = "Median seconds", "Times the peer", "Slower", "Proven in 10 s", "A good list in 2 s"
     row("Programmes", *columns, header=True)
@@ -143,6 +149,46 @@ def programmes():
             (part.seconds <= 10).sum(),
             part.in_hand.sum(),
         )
+
+
+def harder():
+    programmes("harder", ordinary.HELD_OUT[:30])
+
+
+def assignments():
+    programmes("assignment", ordinary.HELD_OUT[:30])
+
+
+def proof_seconds(family, seed):
+    """The seconds of one solve, and its gain if that is proven."""
+    frame, keys = instance(family, seed)
+    problem, gain, start = fairopt.Problem(frame, **keys), None, time.perf_counter()
+    with suppress(fairopt.InfeasibleError, fairopt.StoppedError):
+        result = fairopt.solve(problem, time_limit=TRIAL_LIMIT)
+        gain = result.gain if result.status == "optimal" else None
+    return time.perf_counter() - start, gain
+
+
+def earnings():
+    """Each heuristic is switched off on the programmes where it acts."""
+    trials = []
+    for family, seeds in TRIAL_SEEDS.items():
+        for seed in seeds:
+            with heuristics.watched() as acted:
+                seconds, gain = proof_seconds(family, seed)
+            for name in sorted(acted):
+                with heuristics.without(name):
+                    other_seconds, other_gain = proof_seconds(family, seed)
+                proven, other_proven = gain is not None, other_gain is not None
+                assert not (proven and other_proven) or math.isclose(gain, other_gain, rel_tol=2e-6)
+                trials.append((name, other_seconds / seconds, proven, other_proven))
+                print(family, seed, f"{seconds:.3g}", *trials[-1], sep="\t", file=sys.stderr)
+    runs = pd.DataFrame(trials, columns=["name", "ratio", "on", "off"])
+    row("Without", "Programmes", "Times as long", "Proofs lost", "Proofs won", header=True)
+    for name in heuristics.HEURISTICS:
+        part = runs[runs.name == name]
+        ratio = np.exp(np.log(part.ratio[part.on | part.off]).mean())
+        row(name, len(part), f"{ratio:.2f}", (part.on > part.off).sum(), (part.off > part.on).sum())
 
 
 def ranking_seconds():
@@ -373,7 +419,8 @@ def stability():
     print(f"\n200 samples at 1e5 take {seconds:.3g}, or **{seconds / one:.0f}** solves.")
 
 
-SOLVES = scale, programmes, main_families, counting, cliffs, awkward, others
+PROGRAMMES = programmes, harder, assignments, earnings
+SOLVES = scale, *PROGRAMMES, main_families, counting, cliffs, awkward, others
 SECTIONS = {
     f.__name__: f for f in (*SOLVES, commands, analyses, panels, chances, lotteries, stability)
 }
