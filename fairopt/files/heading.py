@@ -75,7 +75,7 @@ def heading(path: Path, cells: Rows, header: int, wanted: set[str] | None) -> He
             f"{path}, row {header + 1}: nothing shows whether this is the header; give the table "
             "one, and name its column of ids with the key id"
         )
-    if wanted and not named and (later := _later_header(rows[header], rows[body:])) is not None:
+    if wanted and not named and (later := _later_header(rows[body:])) is not None:
         raise InputError(
             f"{path}, row {body + later + 1}: this may be the header, with a title above it; name "
             "the column of ids with the key id"
@@ -95,10 +95,10 @@ def heading(path: Path, cells: Rows, header: int, wanted: set[str] | None) -> He
     return Heading(header, body, tuple(notes))
 
 
-def _later_header(header: Sequence[str], rows: Rows) -> int | None:
-    """The position of a row that follows the `header` as one follows a title, or is like Name."""
+def _later_header(rows: Rows) -> int | None:
+    """Among the rows under a header, one that follows an empty row, or is like Name."""
     filled = [position for position, row in enumerate(rows) if any(row)]
-    if filled and filled[0] and not any(map(_is_usual, header)):
+    if filled and filled[0]:
         return filled[0]
     usual = (i for i in filled if all(map(_is_usual, filter(None, rows[i]))))
     return next((i for i in usual if rows.count(rows[i]) == 1), None)
@@ -119,6 +119,7 @@ class Likeness:
 
     def __init__(self, rows: Rows) -> None:
         self.shapes = {(i, _shape(cell)) for row in rows for i, cell in enumerate(row) if cell}
+        self.cells = {cell for row in rows for cell in row}
         self.filled = median([sum(map(bool, row)) for row in rows] or [0])
 
     def matching(self, row: Sequence[str]) -> list[str]:
@@ -134,7 +135,8 @@ class Likeness:
         """Only a usual header can be told from a name, or above one column from a title."""
         if len(filled := [cell for cell in header if cell]) == 1:
             return not re.fullmatch(PLAIN_HEADERS, fold(filled[0]))
-        if any(map(_is_usual, header)):
+        own = [cell for cell in filled if cell not in self.cells]  # Student may be an answer
+        if any(_is_usual(cell) for cell in own if cell == filled[0] or "name" in fold(cell)):
             return False
         alike = len(self.matching(header)) == len(filled)
         return alike or any(len(self.matching(row)) >= self.filled for row in titles)

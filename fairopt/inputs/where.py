@@ -26,7 +26,7 @@ from fairopt.summary import as_typed
 
 # The marks at the ends of a list, or of an answer in it. SharePoint puts ;# before each answer.
 OPENING = r"""((^|[,;|]\s*)\(|;#|(?<!\w)["'“”„‘‚«»{])"""
-CLOSING = r"""(["'”“’‘»«})\\](?!\s*\w)|$)"""
+CLOSING = r"""(["'”“’‘»«}\\](?!\w)|\)(?!\s*\w)|$)"""
 
 
 def _end(value: Any) -> Any:

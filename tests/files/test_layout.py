@@ -70,6 +70,9 @@ def test_a_surveys_headers_are_no_people(load, above):
     [
         ([PEOPLE[0], HEADER, *PEOPLE[1:]], NAMED, "row 1: this looks like a candidate, but lies"),
         (PEOPLE, "benefit: 1", "row 1: this looks like a candidate, not a header"),
+        ([["Event name", "Draw"], [], HEADER[::2], *PAIRS], "benefit: 1", "row 3: this may be"),
+        ([["Al Lee", "Student"], *PAIRS], "benefit: 1", "row 1: nothing shows whether"),
+        ([["Member", name] for name in NAMES], "benefit: 1", "row 1: nothing shows whether"),
         ([["Draw 2027"], ["Nom"], *zip(NAMES)], "benefit: 1", "row 1: nothing shows whether"),
         (
             [["Draw", "May 27"], [], ["Nom", "Ville"], *PAIRS],
@@ -540,6 +543,7 @@ def test_a_full_row_is_a_person_though_its_label_is_that_of_a_summary(load, kind
         ("('1.1', '2')", "may or may not list"),
         ("{2,1.1}", "may or may not list"),
         ("{ 2; 1.1 }", "may or may not list"),
+        ("“1.1” and “2”", "may or may not list"),
         ("2;#1.1", "may or may not list"),
         ("2, (1.1)", "may or may not list"),
         ("(1.1, 2)", "may or may not list"),
