@@ -9,11 +9,14 @@ import numpy as np
 import pandas as pd
 
 from fairopt.errors import InputError, some
+from fairopt.files.grid import blank_rows
 from fairopt.files.heading import SAMPLE_ROWS, Likeness, Rows
 from fairopt.inputs import numerals
 from fairopt.inputs.cells import text_of
 
 LAST_ROWS = 5
+LINE = r"[-=_*\s]{3,}"
+HEADINGS = r"(.*\s)?\d[^@]*", r".*:", r"[^\W\d]+"  # such as Year 7, Staff: and Juniors
 QUICK_ROWS = 1000  # whose sum shows that most cells are no totals
 BLOCK_ROWS, LABEL_COLUMNS = 20_000, 8  # where a table that has subtotals would show some
 USUAL = 0.8  # a column is usually filled if this share of the people have a value in it
@@ -52,6 +55,11 @@ def check_rows(frame: pd.DataFrame, path: Path, lines: np.ndarray) -> None:
             )
     if len(again := _header_again(frame)):
         raise InputError(f"{path}, row {some(lines[again])}: the header again; remove it")
+    if headings := _headings(frame, people):
+        raise InputError(
+            f"{path}, row {some(lines[headings])}: a heading or a line is no candidate; remove it, "
+            "or fill in another of its cells if it is one"
+        )
 
 
 def _texts(frame: pd.DataFrame) -> list[list[str]]:
@@ -198,6 +206,18 @@ def _adds_up(block: np.ndarray, row: np.ndarray) -> bool:
     """Whether one of a row's numbers is the sum of several in a block. Others may be averages."""
     several = (np.count_nonzero(block, axis=0) > 1) & (row != 0)
     return bool((several & np.isclose(block.sum(axis=0), row, 1e-9, 0)).any())
+
+
+def _headings(frame: pd.DataFrame, people: Rows) -> list[int]:
+    """Lines of dashes; and rows with only a first cell, in a form that no fuller row has there."""
+    lines = [i for i, cells in enumerate(people) if re.fullmatch(LINE, "".join(cells))]
+    names = [cells[0] for cells in people if any(cells[1:])]
+    if 2 * len(names) <= len(people):
+        return lines
+    unusual = [form for form in HEADINGS if not any(re.fullmatch(form, name) for name in names)]
+    rows = blank_rows(frame.iloc[:, 1:])
+    found = text_of(frame.iloc[rows, 0]).str.fullmatch("|".join(unusual)).to_numpy(bool)
+    return sorted({*lines, *rows[found].tolist()})
 
 
 def _header_again(frame: pd.DataFrame) -> np.ndarray:

@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from fairopt.errors import InputError
-from fairopt.files.footing import check_rows
 from fairopt.files.heading import TITLE_ROWS
 from fairopt.inputs.table import MOST_ROWS, Table
 
@@ -23,19 +22,23 @@ def check_size(path: Path, rows: int, columns: int) -> None:
 
 def tidy(frame: pd.DataFrame, path: Path, lines: np.ndarray, **origin: Any) -> Table:
     """The table without its empty rows and its empty, nameless columns."""
-
-    def blank(column: pd.Series) -> np.ndarray:
-        is_text = column.dtype == "str"
-        return np.array((column == "") | column.str.isspace() if is_text else column.isna())
-
-    empty = np.arange(len(frame))
-    for _, column in frame.items():
-        empty = empty[blank(column if len(empty) == len(frame) else column.iloc[empty])]
+    empty = blank_rows(frame)
     if len(empty):
         kept = np.delete(np.arange(len(frame)), empty)
         frame, lines = frame.iloc[kept], lines[kept]
     frame = frame.rename(columns=lambda name: str(name).strip())
-    used = [i for i, (name, column) in enumerate(frame.items()) if name or not blank(column).all()]
+    used = [i for i, (name, column) in enumerate(frame.items()) if name or not _blank(column).all()]
     frame = frame if len(used) == frame.shape[1] else frame.iloc[:, used]
-    check_rows(frame, path, lines)
     return Table.numbered(frame, source=str(path), lines=lines, files=(path,), **origin)
+
+
+def blank_rows(frame: pd.DataFrame) -> np.ndarray:
+    rows = np.arange(len(frame))
+    for _, column in frame.items():
+        rows = rows[_blank(column if len(rows) == len(frame) else column.iloc[rows])]
+    return rows
+
+
+def _blank(column: pd.Series) -> np.ndarray:
+    is_text = column.dtype == "str"
+    return np.array((column == "") | column.str.isspace() if is_text else column.isna())

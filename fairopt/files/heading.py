@@ -100,8 +100,15 @@ def _later_header(rows: Rows) -> int | None:
     filled = [position for position, row in enumerate(rows) if any(row)]
     if filled and filled[0]:
         return filled[0]
-    usual = (i for i in filled if all(map(_is_usual, filter(None, rows[i]))))
-    return next((i for i in usual if rows.count(rows[i]) == 1), None)
+    return next((i for i in filled if _like_a_header(rows[i]) and rows.count(rows[i]) == 1), None)
+
+
+def _like_a_header(row: Sequence[str]) -> bool:
+    """Student may be an answer, so beside unusual cells it takes a word such as Name or Email."""
+    cells = [cell for cell in row if cell]
+    usual = [cell for cell in cells if _is_usual(cell)]
+    telling = any(re.search("name|mail", fold(cell)) for cell in usual)
+    return usual == cells or telling and not _has_data(cells)
 
 
 def _is_usual(cell: str) -> bool:

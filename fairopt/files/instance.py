@@ -10,7 +10,7 @@ import pandas as pd
 from fairopt.errors import Fault, InputError, Key
 from fairopt.files.document import Document
 from fairopt.files.grid import MOST_COLUMNS
-from fairopt.files.tables import read_table
+from fairopt.files.tables import read_rows, read_table
 from fairopt.inputs.table import Table
 from fairopt.problem.eligibility import Requirement
 from fairopt.problem.mentions import columns_named
@@ -42,7 +42,7 @@ def load(
     with faults.at("quotas"):
         if isinstance(quotas := given.pop("quotas", None), str | os.PathLike):
             files.append(_path(document, quotas))
-            quotas = read_table(files[-1], columns=QUOTA_COLUMNS)
+            quotas = read_rows(files[-1], None, set(QUOTA_COLUMNS))
         given["quotas"] = as_limits(quotas)
     with faults.at("candidates"):
         table = _candidates(document, source, sheet, columns_named(given))

@@ -17,6 +17,7 @@ lazy from pyarrow.parquet import ParquetFile
 from fairopt.errors import InputError
 from fairopt.files.delimited import read_delimited
 from fairopt.files.disk import read_bytes
+from fairopt.files.footing import check_rows
 from fairopt.files.grid import MOST_BYTES, check_size, tidy
 from fairopt.inputs.cells import fold
 from fairopt.inputs.table import Table
@@ -32,6 +33,13 @@ def read_table(
 
 def read_file(path: Path, sheet: str | None, wanted: set[str] | None) -> Table:
     """With None for the `wanted` columns, the first full row is taken whatever it holds."""
+    table = read_rows(path, sheet, wanted)
+    check_rows(table.frame.reset_index(drop=True), path, np.asarray(table.lines))
+    return table
+
+
+def read_rows(path: Path, sheet: str | None, wanted: set[str] | None) -> Table:
+    """Every row under the header, whether or not it looks like a person."""
     kind = path.suffix.lower()
     if kind in (".xlsx", ".xlsm", ".xls", ".ods"):
         return read_workbook(path, sheet, wanted)

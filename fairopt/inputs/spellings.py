@@ -16,7 +16,9 @@ YES_NO = {word: float(digit) for word, digit in (WORDS | {"t": "1", "f": "0"}).i
 YES_NO |= {"1": 1.0, "0": 0.0}
 VARIES = r"(?i:true|false)|-0|0\d+|-?\d+(\.\d*0|,\d\d?|,\d{4,})"
 BETWEEN_ANSWERS = "[,;|\n]"
-UNSEEN = "[\u0300-\u036f\u00a0]"  # an accent apart from its letter, or a no-break space
+# An accent apart from its letter, a no-break space, a curly apostrophe, or a space too many.
+UNSEEN = "[\u0300-\u036f\u00a0’]|  "
+THOUSANDS = r"^-?\d{1,3}(,\d{3})+(\.\d+)?$"
 
 
 class Doubt(Exception):
@@ -82,7 +84,8 @@ def _respelled(text: pa.Array) -> pa.Array:
 
 def _canonical(text: pa.Array) -> pa.Array:
     def composed(text: pa.Array) -> pa.Array:
-        return _array([normalize("NFC", t).replace("\u00a0", " ") for t in text.to_pylist()])
+        text = _array([normalize("NFC", t).replace("’", "'") for t in text.to_pylist()])
+        return pc.replace_substring_regex(text, "[ \u00a0]+", " ")
 
     def digits(text: pa.Array) -> pa.Array:
         return _array([WORDS[word.casefold()] for word in text.to_pylist()])
@@ -129,7 +132,19 @@ def usual_spellings(labels: pa.Array, decimal_comma: bool) -> Ints:
         twins = pd.Series(usual).groupby(lower.to_pandas()).transform("nunique").to_numpy() > 1
         if twins.any():
             raise Doubt(twins, "differ only in case; spell each group one way")
+    if not decimal_comma:
+        _check_thousands(_array(labels))
     return usual
+
+
+def _check_thousands(labels: pa.Array) -> None:
+    grouped = pc.match_substring_regex(labels, THOUSANDS)
+    if grouped.true_count:
+        bare = _changed(labels, THOUSANDS, lambda text: pc.replace_substring(text, ",", ""))
+        numbers = _respelled(bare).to_pandas()
+        twins = numbers.duplicated(keep=False) & numbers.isin(numbers[np.asarray(grouped)])
+        if twins.any():
+            raise Doubt(twins.to_numpy(), "may be one number; spell each group one way")
 
 
 def _with_initials(text: pd.Series, meaning: pd.Series) -> pd.Series:

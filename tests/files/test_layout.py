@@ -581,3 +581,63 @@ def test_a_plain_label_does_not_miss_a_list_in_curly_quotes(load):
         load(with_column(["“Vet”, “Carer”", "Carer"]), NAMED + ", eligible: {extra: Carer}")
     rows = with_column(["Other (Carer)", "Carer", "['Carer’s son']", "(Carer) O'Carer"])
     assert len(load(rows, NAMED + ", eligible: {extra: Carer}")) == 2
+
+
+FULL_NAMES = [[f"{name} Lee", f"{name}@example.org"] for name in NAMES]
+
+
+@pytest.mark.parametrize(
+    "top",
+    [
+        [["Spring raffle", "5 Jan 2027"], ["Name", "Phone"]],
+        [["Spring raffle", "Hall"], ["First name", "Town"]],
+        [["Name", "Contact"], ["", "Email"]],
+    ],
+)
+def test_a_row_with_name_or_email_under_the_first_may_be_the_header(load, kind, top):
+    with pytest.raises(InputError, match="the header.*with the key id"):
+        load([*top, *FULL_NAMES], "benefit: 1", kind)
+
+
+@pytest.mark.parametrize("row", [["Year 7", ""], ["Juniors", ""], ["New staff:", ""], ["--", "--"]])
+def test_a_heading_among_the_people_is_refused(load, kind, row):
+    with pytest.raises(InputError, match="row 3: a heading or a line is no candidate"):
+        load([["Name", "Email"], FULL_NAMES[0], row, *FULL_NAMES[1:]], "id: Name, benefit: 1", kind)
+
+
+@pytest.mark.parametrize("name", ["Ivy Roy", "Ivy de la Cruz", "ivy7@example.org"])
+def test_a_person_with_only_a_name_is_no_heading(load, kind, name):
+    rows = [["Name", "Email"], [name, ""], *FULL_NAMES]
+    assert len(load(rows, "id: Name, benefit: 1", kind)) == len(NAMES) + 1
+
+
+@pytest.mark.parametrize("other", ["St Mary’s", "St  Mary's"])
+def test_an_apostrophe_or_a_space_makes_no_other_label(load, kind, other):
+    rows = [HEADER, ["a", 9, "St Mary's"], ["b", 8, other], ["c", 1, "Oak"]]
+    one_each = load(rows, NAMED + ", constraints: [{per: area, max: 1}]", kind)
+    assert list(fairopt.solve(one_each).selected) == ["a", "c"]
+    for wanted in ("St Mary's", "{has: St Mary's}"):
+        both = load(rows, NAMED + f", eligible: [{{where: {{area: {wanted}}}}}]", kind)
+        assert list(fairopt.solve(both).selected) == ["a", "b"]
+
+
+def test_a_number_with_and_without_its_comma_is_in_doubt(load):
+    rows = [HEADER, ["a", 9, "1,000"], ["b", 8, "1000"], ["c", 1, "200"]]
+    with pytest.raises(InputError, match="'1,000'.* may be one number"):
+        load(rows, NAMED + ", eligible: [{where: {area: 1000}}]")
+    rows[2][2] = "2,000"
+    assert len(load(rows, NAMED + ", group: area").groups) == 3
+
+
+def test_a_row_of_quotas_is_not_judged_as_a_person(load, write):
+    write("q.csv", "feature,value,min,max\narea,rural,0,2\n\narea,urban,2,\n")
+    assert list(fairopt.solve(load([HEADER, *PEOPLE], NAMED + ", quotas: q.csv")).selected) == [
+        "Flo",
+        "Hal",
+    ]
+
+
+def test_a_total_in_a_file_of_quotas_is_refused(load, write):
+    write("q.csv", "feature,value,min,max\narea,rural,1,2\narea,urban,1,2\nTotal,,2,4\n")
+    with pytest.raises(InputError, match="row 4"):
+        load([HEADER, *PEOPLE], NAMED + ", quotas: q.csv")
