@@ -125,9 +125,13 @@ class Lottery(Summary):
 
     @cached_property
     def table(self) -> pd.DataFrame:
-        """A row a person: `chance`, `code`, and whether the `lottery` decides their outcome."""
-        listed, ids = self.best.table, self.problem.ids
+        """A row a person: `chance`, `code`, and whether the `lottery` decides their outcome.
+
+        With offers, the `benefit` is that of their best one, by which they are ranked.
+        """
+        problem, listed, ids = self.problem, self.best.table, self.problem.ids
         table = listed.filter(["benefit", "base", "rank"]).assign(
+            benefit=pd.Series(problem.utilities.benefit[problem.favourites], ids),
             chance=self.chances,
             expected_utility=pd.Series(self.base + self.benefits, ids),
             on_best_list=listed.selected,

@@ -266,3 +266,10 @@ def test_most_people_may_be_giants(tiny):
     frame = pd.DataFrame({"benefit": [tiny, 5, 5, 5]})
     found = fairopt.lottery(fairopt.Problem(frame, base=0, select=1, alpha="inf"))
     assert found.status == "stopped" or found.gain == pytest.approx(tiny, rel=0.02)
+
+
+def test_twins_show_one_benefit_whatever_the_best_list_offers_them():
+    frame = pd.DataFrame({"id": list("aabb"), "cost": [1, 2] * 2, "benefit": [3, 6] * 2})
+    keys = {"offer": "cost", "base": 1, "select": 2, "constraints": [{"sum": "cost", "max": 3}]}
+    found = fairopt.lottery(fairopt.Problem(frame, alpha=1, **keys))
+    assert sorted(found.best.table.benefit) == [3, 6] and list(found.table.benefit) == [6, 6]
