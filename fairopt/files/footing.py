@@ -15,8 +15,8 @@ from fairopt.inputs import numerals
 from fairopt.inputs.cells import text_of
 
 LAST_ROWS = 5
-LINE = r"[-=_*\s]{3,}"
-HEADINGS = r"(.*\s)?\d[^@]*", r".*:", r"[^\W\d]+"  # such as Year 7, Staff: and Juniors
+LINE = r"[-–—=_*\s]{3,}"
+HEADINGS = r"[^@]*\d[^@]*", r".*:", r"[^\W\d]+"  # such as Year 7, Staff: and Juniors
 QUICK_ROWS = 1000  # whose sum shows that most cells are no totals
 BLOCK_ROWS, LABEL_COLUMNS = 20_000, 8  # where a table that has subtotals would show some
 USUAL = 0.8  # a column is usually filled if this share of the people have a value in it
@@ -55,7 +55,7 @@ def check_rows(frame: pd.DataFrame, path: Path, lines: np.ndarray) -> None:
             )
     if len(again := _header_again(frame)):
         raise InputError(f"{path}, row {some(lines[again])}: the header again; remove it")
-    if headings := _headings(frame, people):
+    if headings := sorted({*_headings(frame, people), *_lines(frame.head(BLOCK_ROWS))}):
         raise InputError(
             f"{path}, row {some(lines[headings])}: a heading or a line is no candidate; remove it, "
             "or fill in another of its cells if it is one"
@@ -209,15 +209,22 @@ def _adds_up(block: np.ndarray, row: np.ndarray) -> bool:
 
 
 def _headings(frame: pd.DataFrame, people: Rows) -> list[int]:
-    """Lines of dashes; and rows with only a first cell, in a form that no fuller row has there."""
-    lines = [i for i, cells in enumerate(people) if re.fullmatch(LINE, "".join(cells))]
+    """The rows with only a first cell, in a form that no fuller row has there."""
     names = [cells[0] for cells in people if any(cells[1:])]
     if 2 * len(names) <= len(people):
-        return lines
+        return []
     unusual = [form for form in HEADINGS if not any(re.fullmatch(form, name) for name in names)]
     rows = blank_rows(frame.iloc[:, 1:])
-    found = text_of(frame.iloc[rows, 0]).str.fullmatch("|".join(unusual)).to_numpy(bool)
-    return sorted({*lines, *rows[found].tolist()})
+    return rows[text_of(frame.iloc[rows, 0]).str.fullmatch("|".join(unusual))].tolist()
+
+
+def _lines(frame: pd.DataFrame) -> list[int]:
+    """The rows with nothing but dashes."""
+    if not frame.size:
+        return []
+    rows = np.flatnonzero(text_of(frame.iloc[:, 0]).str.match("[-–—=_*]"))
+    cells = _texts(frame.iloc[rows])
+    return [row for row, texts in zip(rows.tolist(), cells) if re.fullmatch(LINE, "".join(texts))]
 
 
 def _header_again(frame: pd.DataFrame) -> np.ndarray:

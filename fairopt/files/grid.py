@@ -41,4 +41,4 @@ def blank_rows(frame: pd.DataFrame) -> np.ndarray:
 
 def _blank(column: pd.Series) -> np.ndarray:
     is_text = column.dtype == "str"
-    return np.array((column == "") | column.str.isspace() if is_text else column.isna())
+    return np.array(column.isna() | (is_text and (column == "") | column.str.isspace()))

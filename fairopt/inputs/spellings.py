@@ -1,5 +1,6 @@
 """The ways to spell one label: yes, Y and TRUE; 1 and 1.0; a code with or without its zero."""
 
+import re
 from collections.abc import Callable, Iterable
 from unicodedata import normalize
 
@@ -18,7 +19,7 @@ VARIES = r"(?i:true|false)|-0|0\d+|-?\d+(\.\d*0|,\d\d?|,\d{4,})"
 BETWEEN_ANSWERS = "[,;|\n]"
 # An accent apart from its letter, a no-break space, a curly apostrophe, or a space too many.
 UNSEEN = "[\u0300-\u036f\u00a0’]|  "
-THOUSANDS = r"^-?\d{1,3}(,\d{3})+(\.\d+)?$"
+THOUSANDS = r"^\D*\d{1,3}(,\d{3})+(\.\d+)?\D*$"
 
 
 class Doubt(Exception):
@@ -26,6 +27,11 @@ class Doubt(Exception):
 
     def __init__(self, labels: Mask, cause: str) -> None:
         self.positions, self.cause = np.flatnonzero(labels), cause
+
+
+def as_seen(text: str) -> str:
+    """One text for all that a reader would not tell apart."""
+    return re.sub("[ \u00a0]+", " ", normalize("NFC", text).replace("’", "'"))
 
 
 def respelled(texts: Iterable[str]) -> pd.Series:
@@ -82,15 +88,15 @@ def _respelled(text: pa.Array) -> pa.Array:
     return _changed(text, f"^({VARIES})$", plain)
 
 
-def _canonical(text: pa.Array) -> pa.Array:
-    def composed(text: pa.Array) -> pa.Array:
-        text = _array([normalize("NFC", t).replace("’", "'") for t in text.to_pylist()])
-        return pc.replace_substring_regex(text, "[ \u00a0]+", " ")
+def _as_seen(text: pa.Array) -> pa.Array:
+    return _changed(text, UNSEEN, lambda some: _array(list(map(as_seen, some.to_pylist()))))
 
+
+def _canonical(text: pa.Array) -> pa.Array:
     def digits(text: pa.Array) -> pa.Array:
         return _array([WORDS[word.casefold()] for word in text.to_pylist()])
 
-    text = _changed(_respelled(text), UNSEEN, composed)
+    text = _as_seen(_respelled(text))
     return _changed(text, f"^(?i:{'|'.join(WORDS)})$", digits)
 
 
@@ -127,7 +133,7 @@ def usual_spellings(labels: pa.Array, decimal_comma: bool) -> Ints:
             ranked = spellings.assign(a=spellings.plain.str.len(), b=spellings.text.str.len())
             order = ranked.sort_values(["a", "plain", "b", "text"]).index.to_series()
             usual[order] = order.groupby(meaning[order]).transform("last")
-    lower = pc.utf8_lower(labels)
+    lower = pc.utf8_lower(_as_seen(_array(labels)))
     if len(pc.unique(lower)) < len(labels):
         twins = pd.Series(usual).groupby(lower.to_pandas()).transform("nunique").to_numpy() > 1
         if twins.any():

@@ -8,13 +8,13 @@ from typing import Any
 
 from fairopt.inputs.cells import fold
 from fairopt.inputs.spec import several
-from fairopt.inputs.spellings import VARIES, WORDS, respelled
+from fairopt.inputs.spellings import VARIES, WORDS, as_seen, respelled
 from fairopt.summary import spaced
 
 
 def key_of(name: Any) -> str:
     """Yes and TRUE are one label here, but 1 is another, since these words hold in all columns."""
-    text = fold(name)
+    text = as_seen(fold(name))
     text = respelled([text])[0].casefold() if re.fullmatch(VARIES, text) else text
     return {"1": "yes", "0": "no"}[WORDS[text]] if text in WORDS else text
 

@@ -6,13 +6,18 @@ from typing import Any
 
 from fairopt.errors import InputError
 from fairopt.inputs.labels import Labels
+from fairopt.inputs.spellings import as_seen
 from fairopt.inputs.table import MOST_GROUPS, Table
 from fairopt.inputs.words import key_of
 
 
 def check_undeclared(table: Table) -> None:
     if table.undeclared:
-        _check(table.undeclared, _labels(table), "nobody has", lambda n: str(n).strip().casefold())
+        _check(table.undeclared, _labels(table), "nobody has", _label_key)
+
+
+def _label_key(name: Any) -> str:
+    return as_seen(str(name).strip()).casefold()
 
 
 def check_words(table: Table, whole: Table) -> None:

@@ -599,7 +599,9 @@ def test_a_row_with_name_or_email_under_the_first_may_be_the_header(load, kind, 
         load([*top, *FULL_NAMES], "benefit: 1", kind)
 
 
-@pytest.mark.parametrize("row", [["Year 7", ""], ["Juniors", ""], ["New staff:", ""], ["--", "--"]])
+@pytest.mark.parametrize(
+    "row", [["Year 7", ""], ["U12", ""], ["Juniors", ""], ["New staff:", ""], ["--", "--"]]
+)
 def test_a_heading_among_the_people_is_refused(load, kind, row):
     with pytest.raises(InputError, match="row 3: a heading or a line is no candidate"):
         load([["Name", "Email"], FULL_NAMES[0], row, *FULL_NAMES[1:]], "id: Name, benefit: 1", kind)
@@ -641,3 +643,36 @@ def test_a_total_in_a_file_of_quotas_is_refused(load, write):
     write("q.csv", "feature,value,min,max\narea,rural,1,2\narea,urban,1,2\nTotal,,2,4\n")
     with pytest.raises(InputError, match="row 4"):
         load([HEADER, *PEOPLE], NAMED + ", quotas: q.csv")
+
+
+def test_a_line_is_refused_far_down(load):
+    rows = [[f"{i}", 1, "rural"] for i in range(90)]
+    with pytest.raises(InputError, match="row 72: a heading or a line"):
+        load([HEADER, *rows[:70], ["———", "", ""], *rows[70:]], "id: name, benefit: 1")
+
+
+def test_a_null_in_parquet_is_a_blank(tmp_path):
+    def read(row):
+        rows = [FULL_NAMES[0], row, *FULL_NAMES[1:]]
+        pd.DataFrame(rows, columns=["Name", "Email"]).to_parquet(tmp_path / "t.parquet")
+        return fairopt.read_table(tmp_path / "t.parquet")
+
+    assert len(read([None, None])) == len(NAMES)
+    with pytest.raises(InputError, match="row 2: a heading"):
+        read(["Year 7", None])
+
+
+@pytest.mark.parametrize(
+    "pair", [("St John's", "St john’s"), ("Old Town", "old  town"), ("$1,000", "$1000")]
+)
+def test_labels_in_doubt_stay_so_whatever_else_differs(load, pair):
+    rows = [HEADER, ["a", 9, pair[0]], ["b", 8, pair[1]], ["c", 1, "Oak"]]
+    with pytest.raises(InputError, match="spell each group one way"):
+        load(rows, NAMED + ", constraints: [{per: area, max: 1}]")
+
+
+def test_undeclared_and_words_take_either_apostrophe(load):
+    rows = [HEADER, ["a", 9, "Don’t know"], ["b", 8, "Don't know"], ["c", 1, "Dean’s"]]
+    problem = load(rows, NAMED + ", group: area, undeclared: [Don't know], words: {Dean's: big}")
+    assert problem.groups.text == ["Dean’s", "(undeclared)"]
+    assert problem.table.words.label("Dean’s") == "big"
