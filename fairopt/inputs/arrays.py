@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from fairopt.errors import InputError, some
+from fairopt.inputs.cells import fold
 from fairopt.inputs.ids import id_column, ids_of
 from fairopt.inputs.table import Table
 
@@ -28,7 +29,7 @@ def as_column(values: Any, table: Table, id: Any) -> pd.Series:
 def _aligned(values: pd.Series, table: Table, id: Any) -> pd.Series:
     """Its index is that of the table, or holds the ids; if it fits both, its name decides."""
     index, given, header = table.frame.index, values.index, id_column(table, id)
-    by_id = header is not None and given.name == header
+    by_id = header is not None and fold(given.name) == fold(header)
     counts_from_0 = not table.indexed and given.equals(pd.RangeIndex(len(table)))
     if not by_id and (given.equals(index) or counts_from_0):
         return values.set_axis(index)

@@ -16,10 +16,11 @@ WORDS = dict.fromkeys(["yes", "y", "true"], "1") | dict.fromkeys(["no", "n", "fa
 YES_NO = {word: float(digit) for word, digit in (WORDS | {"t": "1", "f": "0"}).items()}
 YES_NO |= {"1": 1.0, "0": 0.0}
 VARIES = r"(?i:true|false)|-0|0\d+|-?\d+(\.\d*0|,\d\d?|,\d{4,})"
-BETWEEN_ANSWERS = "[,;|\n]"
+BETWEEN_ANSWERS = "[,;|\n\r，、；]"
 # An accent apart from its letter, a no-break space, a curly apostrophe, or a space too many.
 UNSEEN = "[\u0300-\u036f\u00a0’]|  "
-THOUSANDS = r"^\D*\d{1,3}(,\d{3})+(\.\d+)?\D*$"
+# A number with marks between its thousands, with a currency, or with a per cent sign.
+AMOUNT = r"^\D*\d{1,3}([, ]\d{3})+(\.\d+)?\D*$|^\p{Sc} ?\d+(\.\d+)?$|^\d+(\.\d+)? ?[%\p{Sc}]$"
 
 
 class Doubt(Exception):
@@ -133,23 +134,27 @@ def usual_spellings(labels: pa.Array, decimal_comma: bool) -> Ints:
             ranked = spellings.assign(a=spellings.plain.str.len(), b=spellings.text.str.len())
             order = ranked.sort_values(["a", "plain", "b", "text"]).index.to_series()
             usual[order] = order.groupby(meaning[order]).transform("last")
-    lower = pc.utf8_lower(_as_seen(_array(labels)))
+    lower = pc.utf8_lower(seen := _as_seen(_array(labels)))
     if len(pc.unique(lower)) < len(labels):
         twins = pd.Series(usual).groupby(lower.to_pandas()).transform("nunique").to_numpy() > 1
         if twins.any():
             raise Doubt(twins, "differ only in case; spell each group one way")
     if not decimal_comma:
-        _check_thousands(_array(labels))
+        _check_amounts(seen, usual)
     return usual
 
 
-def _check_thousands(labels: pa.Array) -> None:
-    grouped = pc.match_substring_regex(labels, THOUSANDS)
-    if grouped.true_count:
-        bare = _changed(labels, THOUSANDS, lambda text: pc.replace_substring(text, ",", ""))
-        numbers = _respelled(bare).to_pandas()
-        twins = numbers.duplicated(keep=False) & numbers.isin(numbers[np.asarray(grouped)])
-        if twins.any():
+def _check_amounts(labels: pa.Array, usual: Ints) -> None:
+    """$1,000.00 may be the same label as 1000, and 50% as 50.0%."""
+
+    def bare(text: pa.Array) -> pa.Array:
+        text = pc.replace_substring_regex(text, r"[, \p{Sc}]", "")
+        return pc.replace_substring_regex(text, r"\.0+\b|(\.\d*[1-9])0+\b", r"\1")
+
+    if (dressed := pc.match_substring_regex(labels, AMOUNT)).true_count:
+        numbers = _respelled(_changed(labels, AMOUNT, bare)).to_pandas()
+        twins = pd.Series(usual).groupby(numbers).transform("nunique") > 1
+        if (twins := twins & numbers.isin(numbers[np.asarray(dressed)])).any():
             raise Doubt(twins.to_numpy(), "may be one number; spell each group one way")
 
 

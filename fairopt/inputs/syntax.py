@@ -56,6 +56,7 @@ def parse(text: str) -> ast.expr:
     tree = ast.parse(text, mode="eval").body
     for node in ast.walk(tree):
         _check_commas(node, text.encode(), whole=node is tree and isinstance(node, ast.Tuple))
+        _check_not(node, text.encode())
     return tree
 
 
@@ -75,6 +76,14 @@ def _check_commas(node: ast.AST, text: bytes, whole: bool) -> None:
     spaced = whole or any(re.match(rb".[)\s]*,\s", joint, re.S) for joint in joints)
     if tight and (spaced or thousands and any(re.match(rb"\d,\d{3}(?!\d)", j) for j in tight)):
         raise InputError(COMMAS)
+
+
+def _check_not(node: ast.AST, text: bytes) -> None:
+    """A spreadsheet's not(x) ends at its bracket, and Python's goes on."""
+    match node:
+        case ast.UnaryOp(ast.Not(), operand) if text.startswith(b"not(", node.col_offset):
+            if operand.col_offset == node.col_offset + len("not"):
+                raise InputError("put brackets around not(x) to go on, as in (not(x)) * 5")
 
 
 def column_in(node: ast.AST) -> str | None:

@@ -663,7 +663,16 @@ def test_a_null_in_parquet_is_a_blank(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "pair", [("St John's", "St john’s"), ("Old Town", "old  town"), ("$1,000", "$1000")]
+    "pair",
+    [
+        ("St John's", "St john’s"),
+        ("Old Town", "old  town"),
+        ("$1,000", "$1000"),
+        ("$500", "500"),
+        ("$500", "$500.00"),
+        ("50%", "50.0%"),
+        ("1 000", "1000"),
+    ],
 )
 def test_labels_in_doubt_stay_so_whatever_else_differs(load, pair):
     rows = [HEADER, ["a", 9, pair[0]], ["b", 8, pair[1]], ["c", 1, "Oak"]]

@@ -85,6 +85,8 @@ def test_an_open_order_of_day_and_month_is_asked_for():
     [
         ("x * 10%", [0, 0.2, 0.5]),
         ("x % 2", [0, 0, 1]),
+        ("(not(x)) * 5 + x", [5, 2, 5]),
+        ("not(x - 2) or x > 4", [0, 1, 1]),
         ("x or 7", [1, 1, 1]),
         ("x and 7", [0, 1, 1]),
         ("x  # the score\n+ 1", [1, 3, 6]),
@@ -102,6 +104,8 @@ def test_a_formula_means_what_a_spreadsheet_shows(formula, values):
     [
         ("min(x, 30,000)", "without commas"),
         ("max(x, 1,500)", "without commas"),
+        ("not(x) * 5 + x", "brackets around not"),
+        ("not(x - 2) * 5 > 1", "brackets around not"),
         ("sqrt(x, 2)", "cannot take 2 values"),
         ("x # the score + 1", "may hide part of the formula"),
         ("x < 2008-12-31", "a date in quotes"),
