@@ -209,5 +209,5 @@ def _clause(words: Words, hurdles: Sequence[Hurdle]) -> str:
     if names:
         clauses.append(f"you did not meet the requirement{'s' * (len(names) > 1)} {listing(names)}")
     if others:
-        clauses.append(f"it is required that {' and '.join(others)}")
+        clauses.append(f"it was required that {' and '.join(others)}")
     return ", and ".join(clauses)

@@ -167,6 +167,18 @@ class Roster:
             clauses.update(parts.groupby(level=0).agg("; ".join))
         return ("You were not eligible: " + clauses + ".").set_axis(self.everyone[people])
 
+    def why_not_every_offer(self, words: Words) -> pd.Series:
+        """Sentences on the offers that an eligible person is not eligible for, by id."""
+        if (offers := self.offer_of_row) is None:
+            return pd.Series(dtype="str")
+        pairs = crossed(self.owner, offers.codes)
+        barred = ~marking(pairs[self.rows], len(pairs))[pairs]
+        rows = np.flatnonzero(barred & (self.position[self.owner] >= 0))
+        parts = self._which(rows, words) + ": " + self.eligibility.told(rows, words).to_numpy()
+        parts = (" You were not eligible " + parts + ".").set_axis(self.owner[rows])
+        sentences = parts.sort_values().groupby(level=0).sum()
+        return sentences.set_axis(self.everyone[sentences.index])
+
     def _which(self, rows: Ints, words: Words) -> pd.Series:
         if (offers := self.offer_of_row) is None:
             return pd.Series(["in one application"] * len(rows))

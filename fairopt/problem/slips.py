@@ -24,11 +24,27 @@ def check_words(table: Table, whole: Table) -> None:
     if given := table.words.given:
         known = [*whole.frame.columns, *_labels(table), *_labels(whole)]
         _check(given, known, "no column or label is called", key_of)
+        _check_one_column_each(given, [*_columns(table), *_columns(whole)])
+
+
+def _check_one_column_each(names: Iterable[Any], columns: list[Labels]) -> None:
+    """Words for the award M would also rename the men. Yes and no mean the same everywhere."""
+    keys = [(column.title, set(map(key_of, column.text[:MOST_GROUPS]))) for column in columns]
+    for name in (name for name in names if key_of(name) not in ("yes", "no")):
+        titles = sorted({title for title, known in keys if key_of(name) in known})
+        if len(titles) > 1:
+            raise InputError(
+                f"{name!r} is a label of both {titles[0]!r} and {titles[1]!r}, and its words would "
+                "stand for both; rename the label in one of them"
+            )
+
+
+def _columns(table: Table) -> list[Labels]:
+    return [column for column in table.used.values() if isinstance(column, Labels)]
 
 
 def _labels(table: Table) -> list[str]:
-    columns = (column for column in table.used.values() if isinstance(column, Labels))
-    return [text for column in columns for text in column.text[:MOST_GROUPS]]
+    return [text for column in _columns(table) for text in column.text[:MOST_GROUPS]]
 
 
 def _check(names: Iterable[Any], known: list[Any], cause: str, key: Callable[[Any], str]) -> None:

@@ -131,7 +131,7 @@ def reasons_hold(instance, problem, table):
         elif rules:
             assert (row.decided_by, set(row.rule.split("; "))) == ("rule", set(rules)), id
             ending = OTHERWISE[id in mine, frozenset(id in other for other in rules.values())]
-            assert row.reason.endswith(ending), id
+            assert row.reason.partition(" You were not eligible for")[0].endswith(ending), id
         elif others := [other for other in rankings if other.get(id) != mine.get(id)]:
             given = BY_RANKING[id in mine, id in others[0]]
             assert row.decided_by == "rule" and f"Going down the ranking {given}" in row.reason, id

@@ -99,7 +99,7 @@ def test_a_letter_names_each_requirement_that_was_not_met():
     found = problem(eligible=eligible, words={"held": "an earlier award"})
     letters = fairopt.reasons(found).table.reason
     assert letters["b"] == (
-        'You were not eligible: you did not meet the requirement "a GPA of 3", and it is required '
+        'You were not eligible: you did not meet the requirement "a GPA of 3", and it was required '
         "that an earlier award is no."
     )
     assert letters["e"] == fairopt.explain(found, "e").reason and "GPA" not in letters["e"]
@@ -202,3 +202,44 @@ def test_a_panel_from_its_own_quota_file(data, write):
     keys = "id: unique_id, benefit: 1, base: 0, select: 30, alpha: inf"
     chances = fairopt.lottery(fairopt.load(write("i.yaml", f"{{{files}, {keys}}}"))).chances
     assert chances.min() == pytest.approx(27 / 91)
+
+
+def test_words_for_a_label_that_two_columns_share_are_refused():
+    rows, offers = ROWS.assign(sex=list("fmfmf")), {"L": OFFERS["full"], "M": OFFERS["half"]}
+    keys = {"offers": offers, "benefit": "value", "words": {"M": "a medium award"}}
+    assert (
+        "for a medium award"
+        in fairopt.explain(problem(rows, include={"e": "M"}, **keys), "e").reason
+    )
+    with pytest.raises(InputError, match="'M' is a label of both 'offer' and 'sex'"):
+        problem(rows, group="sex", **keys)
+
+
+def test_a_series_goes_by_id_in_any_spelling_of_the_header():
+    benefit = pd.Series([1.0, 2.0, 9.0], pd.Index([0, 1, 2], name="id"))
+    found = problem(pd.DataFrame({"ID": [2, 0, 1]}), benefit=benefit, select=1)
+    assert list(fairopt.solve(found).selected) == [2]
+
+
+@pytest.mark.parametrize("between", ["，", "、", "；", "\r"])
+def test_answers_may_be_parted_by_wide_marks(between):
+    rows = ROWS.assign(needs=["Veteran", "Veteran", "Carer", f"Veteran{between}Carer", "None"])
+    assert list(fairopt.solve(problem(rows, eligible={"needs": {"has": "Carer"}})).selected) == [
+        "c",
+        "d",
+    ]
+
+
+def test_different_amounts_are_different_labels():
+    rows = ROWS.assign(area=["$50", "$500", "$5.50", "5%", "5 000"])
+    assert len(problem(rows, group="area").groups) == 5
+
+
+def test_a_letter_names_the_offers_that_were_closed():
+    eligible = [{"name": "a GPA of 3.5", "test": "gpa >= 3.5 or amount < 12"}]
+    found = problem(offers=OFFERS, benefit="value", eligible=eligible)
+    letters = fairopt.reasons(found).table.reason
+    closed = '. You were not eligible for full: you did not meet the requirement "a GPA of 3.5".'
+    assert list(letters.index[letters.str.endswith(closed)]) == ["b", "c", "e"]
+    assert all(fairopt.explain(found, id).reason == letters[id] for id in "ab")
+    assert "eligible" not in letters["a"]

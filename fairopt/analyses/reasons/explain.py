@@ -19,7 +19,7 @@ from fairopt.analyses.reasons.deciding import (
     deciding_rounds,
     on_lost_rounds,
 )
-from fairopt.analyses.reasons.sentences import sentence, why_ineligible
+from fairopt.analyses.reasons.sentences import sentence, why_ineligible, with_barred_offers
 from fairopt.analyses.rounds.in_force import in_force, rounds_up_to
 from fairopt.errors import InfeasibleError, some
 from fairopt.maths.numbers import EXACT
@@ -66,7 +66,10 @@ class Explanation(Summary):
         """The sentence for the applicant, as in `reasons`."""
         if self.person is None:
             return why_ineligible(self.result)[self.id]
-        return sentence(self.result, self.person, self.cause)
+        own = pd.Series(
+            sentence(self.result, self.person, self.cause), self.result.problem.ids[[self.person]]
+        )
+        return with_barred_offers(self.result, own).iloc[0]
 
     @property
     def round(self) -> int:

@@ -16,7 +16,7 @@ from fairopt.analyses.reasons.deciding import (
     deciding_rounds,
     on_lost_rounds,
 )
-from fairopt.analyses.reasons.sentences import sentence, why_ineligible
+from fairopt.analyses.reasons.sentences import sentence, why_ineligible, with_barred_offers
 from fairopt.analyses.rounds.in_force import in_force, rounds_up_to
 from fairopt.maths.numbers import Ints
 from fairopt.problem.problem import Problem
@@ -112,6 +112,7 @@ def _reasons(causes: Causes, ids: pd.Index) -> pd.DataFrame:
         rows.append((cause.decided_by, cause.rule, sentence(result, person, cause)))
     table = pd.DataFrame(rows, columns=["decided_by", "rule", "reason"], dtype="str")
     table = table.take(kind).set_axis(ids[eligible])
+    table["reason"] = with_barred_offers(result, table.reason)
     if eligible.all():
         return table
     failed = why_ineligible(result).loc[roster.everyone[anyone[~eligible]]]

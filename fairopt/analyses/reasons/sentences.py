@@ -15,6 +15,13 @@ def why_ineligible(result: Result) -> pd.Series:
     return told.mask(result.standing[told.index] == "withdrawn", WITHDRAWN)
 
 
+def with_barred_offers(result: Result, sentences: pd.Series) -> pd.Series:
+    """The sentences of some eligible people, by id, with any offers that were closed to them."""
+    barred = result.problem.roster.why_not_every_offer(result.problem.table.words)
+    more = barred.reindex(sentences.index, fill_value="")
+    return sentences + more.mask(sentences == WITHDRAWN, "")
+
+
 def sentence(result: Result, person: int, cause: Cause) -> str:
     problem = result.problem
     if result.standing.iloc[problem.roster.people[person]] == "withdrawn":
@@ -66,7 +73,7 @@ def _each_rule(cause: Cause, topics: str) -> str:
 def _despite_the_ranking(cause: Cause, topics: str) -> str:
     given = "another offer" if cause.otherwise == {OFFER} else "a place"
     would = "would not" if cause.selected and cause.otherwise == {PLACE} else "would"
-    breach = f", but it would not have kept to {topics}" * bool(topics)
+    breach = f", but that list would have broken {topics}" * bool(topics)
     return (
         f". Going down the ranking {would} have given you {given}{breach}. "
         "The best list that keeps to every rule was taken instead"

@@ -15,7 +15,7 @@ def test_the_cheap_do_not_win_on_merit():
     budget = {"name": "fund", "sum": "cost", "max": 70}
     told = fairopt.reasons(fairopt.Problem(table, alpha=0, select={}, constraints=budget)).table
     assert told.decided_by.tolist() == ["merit", "rule", "rule", "rule"]
-    assert 'not have kept to the rule "fund" on the total cost' in told.reason[3]
+    assert 'that list would have broken the rule "fund" on the total cost' in told.reason[3]
 
 
 @pytest.mark.parametrize("others", [0, 300])
@@ -41,7 +41,7 @@ def test_a_letter_names_the_part_of_a_formula_that_failed(eligible):
     keys = {"benefit": "gpa", "select": 1, "alpha": 0, "words": {"gpa": "your GPA"}}
     told = fairopt.reasons(fairopt.Problem(table, columns=columns, eligible=eligible, **keys)).table
     assert told.reason[:3].str.removeprefix(
-        "You were not eligible: it is required that "
+        "You were not eligible: it was required that "
     ).tolist() == [
         "local is yes.",
         "your GPA is at least 3.",
@@ -114,7 +114,7 @@ def test_only_the_clause_that_failed_is_named(test, told):
     table = pd.DataFrame(rows, columns=["age", "banned", "applied", "area"])
     keys = {"columns": {"young": "where(age < 26, 1, 0)"}, "benefit": 1, "select": 1, "alpha": 0}
     problem = fairopt.Problem(table.assign(deadline="2027-02-01"), eligible=[test], **keys)
-    assert fairopt.explain(problem, 1).reason.endswith(f"it is required that {told}.")
+    assert fairopt.explain(problem, 1).reason.endswith(f"it was required that {told}.")
 
 
 def test_the_excluded_are_not_told_that_they_withdrew():
