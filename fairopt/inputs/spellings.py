@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable
+from decimal import Decimal
 from unicodedata import normalize
 
 import numpy as np
@@ -16,7 +17,8 @@ WORDS = dict.fromkeys(["yes", "y", "true"], "1") | dict.fromkeys(["no", "n", "fa
 YES_NO = {word: float(digit) for word, digit in (WORDS | {"t": "1", "f": "0"}).items()}
 YES_NO |= {"1": 1.0, "0": 0.0}
 VARIES = r"(?i:true|false)|-0|0\d+|-?\d+(\.\d*0|,\d\d?|,\d{4,})"
-BETWEEN_ANSWERS = "[,;|\n\r，、；]"
+SEPARATORS = ",;|\n\r，、；"
+BETWEEN_ANSWERS = f"[{SEPARATORS}]"
 # An accent apart from its letter, a no-break space, a curly apostrophe, or a space too many.
 UNSEEN = "[\u0300-\u036f\u00a0’]|  "
 # A number with marks between its thousands, with a currency, or with a per cent sign.
@@ -107,9 +109,14 @@ def _initials_as_digits(text: pa.Array) -> pa.Array:
     )
 
 
+def listed_in(texts: Iterable[str]) -> set[str]:
+    """Every answer that some text lists."""
+    return {item.strip() for text in texts for item in re.split(BETWEEN_ANSWERS, unpacked(text))}
+
+
 def answers(texts: Iterable[str]) -> pd.Series:
     """The meanings of the answers that each text lists, each between two bars."""
-    text = pa.array([unpacked(text).removesuffix(";") for text in texts], pa.string())
+    text = pa.array([unpacked(text).rstrip(SEPARATORS) for text in texts], pa.string())
     lists = pc.split_pattern_regex(text, rf"(?:{BETWEEN_ANSWERS}\s*)+")
     items = pc.utf8_trim_whitespace(lists.flatten())
     items = pa.array(meanings(items.to_pandas()).tolist(), pa.string())
@@ -139,17 +146,26 @@ def usual_spellings(labels: pa.Array, decimal_comma: bool) -> Ints:
         twins = pd.Series(usual).groupby(lower.to_pandas()).transform("nunique").to_numpy() > 1
         if twins.any():
             raise Doubt(twins, "differ only in case; spell each group one way")
-    if not decimal_comma:
-        _check_amounts(seen, usual)
+    _check_amounts(seen, usual)
+    if decimal_comma:
+        _check_amounts(_changed(seen, r"\d[.,]\d", _with_marks_swapped), usual)
     return usual
 
 
+def _with_marks_swapped(text: pa.Array) -> pa.Array:
+    return _array([each.translate(str.maketrans(".,", ",.")) for each in text.to_pylist()])
+
+
 def _check_amounts(labels: pa.Array, usual: Ints) -> None:
-    """$1,000.00 may be the same label as 1000, and 50% as 50.0%."""
+    """$1,000.00 may be the same label as 1000, and 50% as 0.5."""
 
     def bare(text: pa.Array) -> pa.Array:
         text = pc.replace_substring_regex(text, r"[, \p{Sc}]", "")
+        text = _changed(text, r"^\d+(\.\d+)?%$", fractions)
         return pc.replace_substring_regex(text, r"\.0+\b|(\.\d*[1-9])0+\b", r"\1")
+
+    def fractions(text: pa.Array) -> pa.Array:
+        return _array([f"{Decimal(share[:-1]) / 100:f}" for share in text.to_pylist()])
 
     if (dressed := pc.match_substring_regex(labels, AMOUNT)).true_count:
         numbers = _respelled(_changed(labels, AMOUNT, bare)).to_pandas()

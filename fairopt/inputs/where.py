@@ -16,9 +16,8 @@ from pydantic import AfterValidator, PlainValidator, model_validator
 from fairopt.errors import Faults, InputError, nearest, some
 from fairopt.inputs.dates import as_date, day_of
 from fairopt.inputs.labels import Labels, text_of_label
-from fairopt.inputs.printed_lists import unpacked
 from fairopt.inputs.spec import Frozen, Label, Spec, json_types, number, several
-from fairopt.inputs.spellings import BETWEEN_ANSWERS, Doubt, meanings, usual_spellings
+from fairopt.inputs.spellings import BETWEEN_ANSWERS, Doubt, listed_in, meanings, usual_spellings
 from fairopt.inputs.table import Table
 from fairopt.inputs.words import AS_NAMED, Words
 from fairopt.maths.numbers import Mask
@@ -122,9 +121,7 @@ def _days(table: Table, column: Any, values: Iterable[Any]) -> list[float]:
 
 def _check_spellings(labels: Labels, values: Iterable[Any]) -> None:
     """An answer is in doubt wherever a label would be, as 1.1 is beside 1.10."""
-    cells = (unpacked(text).lower() for text in labels.text)
-    items = {item for text in cells for item in re.split(BETWEEN_ANSWERS, text)}
-    texts = pd.Series(sorted(set(map(str.strip, items))), dtype="str")
+    texts = pd.Series(sorted(set(map(str.lower, listed_in(labels.text)))), dtype="str")
     texts = texts[
         meanings(texts).isin(meanings(map(text_of_label, values))) | (texts.str.len() == 1)
     ]

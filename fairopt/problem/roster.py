@@ -176,7 +176,7 @@ class Roster:
         rows = np.flatnonzero(barred & (self.position[self.owner] >= 0))
         parts = self._which(rows, words) + ": " + self.eligibility.told(rows, words).to_numpy()
         parts = (" You were not eligible " + parts + ".").set_axis(self.owner[rows])
-        sentences = parts.sort_values().groupby(level=0).sum()
+        sentences = parts.groupby(level=0).agg(lambda own: "".join(sorted(set(own))))
         return sentences.set_axis(self.everyone[sentences.index])
 
     def _which(self, rows: Ints, words: Words) -> pd.Series:

@@ -6,7 +6,7 @@ from typing import Any
 
 from fairopt.errors import InputError
 from fairopt.inputs.labels import Labels
-from fairopt.inputs.spellings import as_seen
+from fairopt.inputs.spellings import as_seen, listed_in
 from fairopt.inputs.table import MOST_GROUPS, Table
 from fairopt.inputs.words import key_of
 
@@ -29,7 +29,8 @@ def check_words(table: Table, whole: Table) -> None:
 
 def _check_one_column_each(names: Iterable[Any], columns: list[Labels]) -> None:
     """Words for the award M would also rename the men. Yes and no mean the same everywhere."""
-    keys = [(column.title, set(map(key_of, column.text[:MOST_GROUPS]))) for column in columns]
+    labels = [(column.title, column.text[:MOST_GROUPS]) for column in columns]
+    keys = [(title, set(map(key_of, {*texts, *listed_in(texts)}))) for title, texts in labels]
     for name in (name for name in names if key_of(name) not in ("yes", "no")):
         titles = sorted({title for title, known in keys if key_of(name) in known})
         if len(titles) > 1:

@@ -243,3 +243,30 @@ def test_a_letter_names_the_offers_that_were_closed():
     assert list(letters.index[letters.str.endswith(closed)]) == ["b", "c", "e"]
     assert all(fairopt.explain(found, id).reason == letters[id] for id in "ab")
     assert "eligible" not in letters["a"]
+
+
+@pytest.mark.parametrize("pair", [("$500", "500"), ("500,00 €", "500 €"), ("1.000", "1000")])
+def test_one_amount_in_two_spellings_is_refused_with_a_decimal_comma(pair):
+    with pytest.raises(InputError, match="may be one number"):
+        problem(ROWS.assign(area=[*pair, "7", "7", "7"]), group="area", decimal=",")
+
+
+@pytest.mark.parametrize("end", ";,|；")
+def test_a_separator_at_the_end_adds_no_answer(end):
+    rows = ROWS.assign(needs=["Veteran", f"Carer{end}", "Carer", "Carer", "None"])
+    assert list(fairopt.solve(problem(rows, eligible={"needs": {"is": "Carer"}})).selected) == [
+        "b",
+        "c",
+    ]
+
+
+def test_words_for_a_label_that_is_also_an_answer_are_refused():
+    rows = ROWS.assign(wishes="north; west")
+    with pytest.raises(InputError, match="both 'area' and 'wishes'"):
+        problem(rows, group="area", eligible={"wishes": {"has": "north"}}, words={"north": "N"})
+
+
+def test_a_repeated_row_repeats_no_sentence():
+    rows = pd.DataFrame({"id": 1, "site": list("abb"), "benefit": 5, "ok": ["yes", "no", "no"]})
+    letters = fairopt.reasons(problem(rows, offer="site", eligible="ok", select=1)).table.reason
+    assert letters[1].count("You were not eligible for b") == 1
