@@ -5,6 +5,7 @@ from difflib import get_close_matches
 from typing import Any
 
 from fairopt.errors import InputError
+from fairopt.inputs.cells import text_of
 from fairopt.inputs.labels import Labels
 from fairopt.inputs.spellings import as_seen, listed_in
 from fairopt.inputs.table import MOST_GROUPS, Table
@@ -24,18 +25,24 @@ def check_words(table: Table, whole: Table) -> None:
     if given := table.words.given:
         known = [*whole.frame.columns, *_labels(table), *_labels(whole)]
         _check(given, known, "no column or label is called", key_of)
-        _check_one_column_each(given, [*_columns(table), *_columns(whole)])
+        _check_one_column_each(given, [*_columns(table), *_columns(whole)], whole)
 
 
-def _check_one_column_each(names: Iterable[Any], columns: list[Labels]) -> None:
-    """Words for the award M would also rename the men. Yes and no mean the same everywhere."""
+def _check_one_column_each(names: Iterable[Any], columns: list[Labels], whole: Table) -> None:
+    """Words for the award M would also rename the men.
+
+    Yes and no mean the same everywhere, and a label means the same in a copy of its column.
+    """
     labels = [(column.title, column.text[:MOST_GROUPS]) for column in columns]
     keys = [(title, set(map(key_of, {*texts, *listed_in(texts)}))) for title, texts in labels]
     for name in (name for name in names if key_of(name) not in ("yes", "no")):
         titles = sorted({title for title, known in keys if key_of(name) in known})
-        if len(titles) > 1:
+        if len(titles) < 2:
+            continue
+        cells = [text_of(whole.frame[whole.header(title)]) for title in titles]
+        if others := [title for title, own in zip(titles, cells) if not own.equals(cells[0])]:
             raise InputError(
-                f"{name!r} is a label of both {titles[0]!r} and {titles[1]!r}, and its words would "
+                f"{name!r} is a label of both {titles[0]!r} and {others[0]!r}, and its words would "
                 "stand for both; rename the label in one of them"
             )
 

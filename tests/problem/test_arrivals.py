@@ -270,3 +270,9 @@ def test_a_repeated_row_repeats_no_sentence():
     rows = pd.DataFrame({"id": 1, "site": list("abb"), "benefit": 5, "ok": ["yes", "no", "no"]})
     letters = fairopt.reasons(problem(rows, offer="site", eligible="ok", select=1)).table.reason
     assert letters[1].count("You were not eligible for b") == 1
+
+
+def test_words_hold_for_a_copy_of_a_column():
+    limit = {"per": ROWS.area.to_numpy(), "max": 1}
+    found = problem(group="area", constraints=[limit], words={"north": "the hills"})
+    assert list(fairopt.solve(found).selected) == ["a", "c"]
