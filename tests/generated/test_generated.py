@@ -3,11 +3,14 @@
 from collections import Counter
 from itertools import combinations, product
 
+import fairopt
 from generated.analyses import an_analysis_works_or_refuses_by_name, reasons_are_true_and_agree
+from generated.case import Case
 from generated.examine import examine, examine_all, keys_in_the_schema, never_reached
-from generated.instances import FAMILIES
-from generated.lists import the_list_is_the_best
+from generated.instances import FAMILIES, draw
+from generated.lists import assert_within_gap, the_list_is_the_best
 from generated.lotteries import the_lottery_is_the_best
+from generated.reductions import watched
 from generated.reference import subsets
 from generated.rounds import rounds_of_a_list_hold
 
@@ -20,9 +23,9 @@ RARE = {
     230: the_lottery_is_the_best,
     255: the_lottery_is_the_best,  # at alpha 0
     192: rounds_of_a_list_hold,  # a late applicant
+    238: reasons_are_true_and_agree,  # someone who is not eligible
     773: the_list_is_the_best,  # giants at several scales
     803: the_list_is_the_best,
-    3492: reasons_are_true_and_agree,  # a box that is searched too coarsely
     4717: rounds_of_a_list_hold,  # a rule whose effect rests on a tie
     9577: reasons_are_true_and_agree,  # a rule whose effect lies inside the gap
 }
@@ -40,6 +43,15 @@ def test_more_lists_that_must_be_exact():
     """A margin that is lost shows in only about one of these in fifty."""
     for seed in range(240 + FAMILIES.index("forty"), 880, len(FAMILIES)):
         assert examine(seed, [the_list_is_the_best]).failures == []
+
+
+def test_a_box_that_was_searched_too_coarsely_still_ends_in_a_proof():
+    """With no time limit, so that a slow machine takes the same path."""
+    case = Case(draw(3492).without(("constraints", 0)), folder=None)
+    with watched(case.seen, shrunk=True):
+        result = fairopt.solve(case.problem)
+    assert result.status == "optimal"
+    assert_within_gap(case, result, case.reference.winner)
 
 
 def test_rounds_in_which_a_holder_moves_up():
