@@ -29,7 +29,8 @@ def columns_of(frame: pd.DataFrame, words: Words = AS_NAMED, ids: Any = None) ->
     for i, (name, values) in enumerate(frame.items(), own - frame.shape[1]):
         numeric = i >= 0 and is_numeric_dtype(values) and not is_bool_dtype(values)
         text = _format(name, values.to_numpy(float, na_value=np.nan)) if numeric else cell
-        if name != ids and (i < 0 or name in ("group", "offer")):
+        names_a_group = name in ("lowest", "highest") and not numeric
+        if name != ids and (i < 0 or name in ("group", "offer") or names_a_group):
             text = partial(_label, words)
         cells = ["–" if pd.isna(value) else text(value) for value in values.tolist()]
         columns.append(

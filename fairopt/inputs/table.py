@@ -44,7 +44,7 @@ class Table:
     A table of the eligible knows the `whole` one, and the person whose choice each row is.
     The columns in `arrays` were given apart from it, and it has some `copies` of each row that was.
     `excluded` marks the rows of those whom `exclude` names. In the columns that are `respelled`,
-    some label was found in several spellings.
+    some label was found in several spellings. Those that are `faulty` could not be computed.
     """
 
     _frame: pd.DataFrame
@@ -62,6 +62,7 @@ class Table:
     arrays: tuple[str, ...] = ()
     copies: int = 1
     respelled: set[Any] = field(default_factory=set)
+    faulty: tuple[str, ...] = ()
     before_format_3: bool = False
     whole: Table | None = None
     _choices: Choices | None = None

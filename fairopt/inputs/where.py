@@ -14,6 +14,7 @@ import pyarrow as pa
 from pydantic import AfterValidator, PlainValidator, model_validator
 
 from fairopt.errors import Faults, InputError, nearest, some
+from fairopt.inputs.cells import fold
 from fairopt.inputs.dates import as_date, day_of
 from fairopt.inputs.labels import Labels, text_of_label
 from fairopt.inputs.spec import Frozen, Label, Spec, json_types, number, several
@@ -234,6 +235,8 @@ def _check_enclosed(labels: Labels, value: Any) -> None:
 
 
 def _found(test: Any, labels: Labels, values: Iterable[Any], table: Table | None) -> Mask:
+    if table is not None and fold(labels.title) in table.faulty:
+        return np.ones(len(labels), bool)  # its own fault is reported, and its labels are unknown
     found, unknown = np.zeros(len(labels), bool), []
     for value in values:
         found |= (same := test(labels, value))

@@ -51,6 +51,12 @@ class Computed:
         for name, text in columns.items():
             values = self._values(("columns", name), text, self.table)
             self._add(name, values)
+        self._mark_the_faulty()
+
+    def _mark_the_faulty(self) -> None:
+        keys = [fault.key for fault in self.faults if fault.key[:1] in (("columns",), ("offers",))]
+        if keys:
+            self.table = self.table.view(faulty=tuple(fold(key[-1]) for key in keys))
 
     def _add(self, name: str, values: Floats) -> None:
         if not self.table.has(name):
@@ -102,6 +108,7 @@ class Computed:
                 computation.require_numbers(needed)
             if len(self.faults) > known:  # so that the column's users do not report it again
                 self.table = self.table.with_column(str(computation.key[-1]), 1)
+        self._mark_the_faulty()
 
 
 def _in_order(names: list[Any]) -> list[Any]:

@@ -132,3 +132,12 @@ def test_a_column_of_the_report_has_one_format():
 def test_a_table_keeps_the_cents_of_large_amounts():
     frame = pd.DataFrame({"spent": [1000.5, 18_252.25], "mean": [1000.123, 2.5]})
     assert [c.cells for c in columns_of(frame)] == [["1,000.50", "18,252.25"], ["1,000", "2"]]
+
+
+def test_the_table_of_gaps_names_groups_in_words(tmp_path):
+    words = {"f": "women", "m": "men"}
+    problem = fairopt.Problem(people(60), select=20, alpha=0, group="sex", words=words)
+    fairopt.report(problem, tmp_path / "r.html", names=True)
+    gaps = (tmp_path / "r.html").read_text("utf-8").partition(">highest<")[2]
+    cells = gaps.partition("</table>")[0]
+    assert "<td>women</td>" in cells and "<td>f</td>" not in cells

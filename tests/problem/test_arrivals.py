@@ -276,3 +276,18 @@ def test_words_hold_for_a_copy_of_a_column():
     limit = {"per": ROWS.area.to_numpy(), "max": 1}
     found = problem(group="area", constraints=[limit], words={"north": "the hills"})
     assert list(fairopt.solve(found).selected) == ["a", "c"]
+
+
+def test_a_copy_of_a_column_may_be_blank_for_the_ineligible():
+    keys = {"group": "area", "eligible": {"gpa": {"min": 3}}, "words": {"north": "the hills"}}
+    keys["constraints"] = [{"where": {"home": "north"}, "max": 0}]
+    assert selected(ROWS.assign(home=ROWS.area.where(ROWS.gpa >= 3)), **keys) == "cd"
+    with pytest.raises(InputError, match="'north' is a label of both"):
+        problem(ROWS.assign(home=["south", None, "north", "south", "east"]), **keys)
+
+
+def test_the_labels_of_a_faulty_column_bring_no_second_error():
+    limit = {"where": {"zone": "north"}, "max": 1}
+    with pytest.raises(InputError) as caught:
+        problem(columns={"zone": "area"}, constraints=[limit])
+    assert [fault.key for fault in caught.value.faults] == [("columns", "zone")]
