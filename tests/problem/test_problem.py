@@ -2,6 +2,8 @@
 
 import inspect
 import re
+import subprocess
+import sys
 from contextlib import suppress
 
 import pytest
@@ -63,7 +65,8 @@ def test_signatures_and_attributes_name_every_key(talk):
 
 
 def test_a_type_checker_sees_the_api(tmp_path):
-    api = pytest.importorskip("mypy.api")
+    """In a process of its own, since mypy raises the recursion limit for good."""
+    pytest.importorskip("mypy")
     lines = [
         "import fairopt",
         "rule = fairopt.Parity('demographic_parity', tolerance=0.1)",
@@ -80,6 +83,7 @@ def test_a_type_checker_sees_the_api(tmp_path):
         "",
         "--follow-imports=silent",
     ]
-    report = api.run([*options, "-c", "\n".join(lines)])[0]
+    command = [sys.executable, "-m", "mypy", *options, "-c", "\n".join(lines)]
+    report = subprocess.run(command, capture_output=True, text=True, check=False).stdout
     assert re.findall(r":(\d+): error", report) == ["5", "6", "7"]
     assert re.search(r'Revealed type is "(builtins.)?float"', report)
