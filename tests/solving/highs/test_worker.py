@@ -1,6 +1,7 @@
 """HiGHS in a child process."""
 
 import _thread
+import signal
 import subprocess
 import threading
 
@@ -64,7 +65,15 @@ def test_a_child_that_dies_is_an_error_and_no_hang(hard, children):
         fairopt.solve(hard, progress=lambda _: children and children[-1].kill())
 
 
-def test_ctrl_c_stops_a_tiny_model_in_this_process(hard, monkeypatch):
+@pytest.fixture
+def ctrl_c():
+    """A background job starts with SIGINT ignored, and `interrupt_main` then does nothing."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
+def test_ctrl_c_stops_a_tiny_model_in_this_process(hard, monkeypatch, ctrl_c):
     monkeypatch.setattr(tuning, "SHORT_RUN", 0.0)
     monkeypatch.setattr(worker.subprocess, "Popen", None)
     threads, signal_soon = threading.active_count(), threading.Timer(0.2, _thread.interrupt_main)
