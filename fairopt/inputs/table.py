@@ -44,7 +44,7 @@ class Table:
     A table of the eligible knows the `whole` one, and the person whose choice each row is.
     The columns in `arrays` were given apart from it, and it has some `copies` of each row that was.
     `excluded` marks the rows of those whom `exclude` names. In the columns that are `respelled`,
-    some label was found in several spellings. Those that are `faulty` could not be computed.
+    some label was found in several spellings. Those that are `faulty` may rest on a bad formula.
     """
 
     _frame: pd.DataFrame

@@ -236,7 +236,7 @@ def _check_enclosed(labels: Labels, value: Any) -> None:
 
 def _found(test: Any, labels: Labels, values: Iterable[Any], table: Table | None) -> Mask:
     if table is not None and fold(labels.title) in table.faulty:
-        return np.ones(len(labels), bool)  # its own fault is reported, and its labels are unknown
+        return np.ones(len(labels), bool)  # a formula's fault is reported instead
     found, unknown = np.zeros(len(labels), bool), []
     for value in values:
         found |= (same := test(labels, value))

@@ -54,9 +54,9 @@ class Computed:
         self._mark_the_faulty()
 
     def _mark_the_faulty(self) -> None:
-        keys = [fault.key for fault in self.faults if fault.key[:1] in (("columns",), ("offers",))]
-        if keys:
-            self.table = self.table.view(faulty=tuple(fold(key[-1]) for key in keys))
+        """One faulty formula makes all doubtful, since the others may use its column."""
+        if any(fault.key[:1] in (("columns",), ("offers",)) for fault in self.faults):
+            self.table = self.table.view(faulty=tuple(map(fold, self.names)))
 
     def _add(self, name: str, values: Floats) -> None:
         if not self.table.has(name):

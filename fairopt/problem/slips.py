@@ -4,8 +4,6 @@ from collections.abc import Callable, Iterable
 from difflib import get_close_matches
 from typing import Any
 
-import pandas as pd
-
 from fairopt.errors import InputError
 from fairopt.inputs.cells import text_of
 from fairopt.inputs.labels import Labels
@@ -42,17 +40,11 @@ def _check_one_column_each(names: Iterable[Any], columns: list[Labels], whole: T
         if len(titles) < 2:
             continue
         cells = [text_of(whole.frame[whole.header(title)]) for title in titles]
-        if others := [title for title, own in zip(titles, cells) if not _copies(own, cells[0])]:
+        if others := [title for title, own in zip(titles, cells) if not own.equals(cells[0])]:
             raise InputError(
                 f"{name!r} is a label of both {titles[0]!r} and {others[0]!r}, and its words would "
                 "stand for both; rename the label in one of them"
             )
-
-
-def _copies(one: pd.Series, other: pd.Series) -> bool:
-    """One of the two may have blanks where the other is filled."""
-    differ = one != other
-    return bool((one[differ] == "").all() or (other[differ] == "").all())
 
 
 def _columns(table: Table) -> list[Labels]:

@@ -278,16 +278,15 @@ def test_words_hold_for_a_copy_of_a_column():
     assert list(fairopt.solve(found).selected) == ["a", "c"]
 
 
-def test_a_copy_of_a_column_may_be_blank_for_the_ineligible():
-    keys = {"group": "area", "eligible": {"gpa": {"min": 3}}, "words": {"north": "the hills"}}
-    keys["constraints"] = [{"where": {"home": "north"}, "max": 0}]
-    assert selected(ROWS.assign(home=ROWS.area.where(ROWS.gpa >= 3)), **keys) == "cd"
-    with pytest.raises(InputError, match="'north' is a label of both"):
-        problem(ROWS.assign(home=["south", None, "north", "south", "east"]), **keys)
+def test_a_column_with_blanks_is_no_copy_of_a_full_one():
+    """Its few labels may be the same by chance, and a letter would say "held is male"."""
+    rows = ROWS.assign(sex=list("MMMFF"), held=["M", None, None, None, None])
+    with pytest.raises(InputError, match="'M' is a label of both 'held' and 'sex'"):
+        problem(rows, select=1, group="sex", eligible={"held": "M"}, words={"M": "male"})
 
 
-def test_the_labels_of_a_faulty_column_bring_no_second_error():
-    limit = {"where": {"zone": "north"}, "max": 1}
+@pytest.mark.parametrize("columns", [{"zone": "area"}, {"part": "nope", "zone": "2 * part"}])
+def test_the_labels_of_a_faulty_column_bring_no_second_error(columns):
     with pytest.raises(InputError) as caught:
-        problem(columns={"zone": "area"}, constraints=[limit])
-    assert [fault.key for fault in caught.value.faults] == [("columns", "zone")]
+        problem(columns=columns, constraints=[{"where": {"zone": 0}, "max": 1}])
+    assert [fault.key for fault in caught.value.faults] == [("columns", next(iter(columns)))]
