@@ -93,6 +93,7 @@ def reasons_are_true_and_agree(case):
     assert set(table.index[table.decided_by == "ineligible"]) == set(table.index) - set(
         reference.ids
     )
+    closed_offers_are_named(case, table)
     if reference.enumerable and result.exact and result.ties_complete:
         reasons_hold(case.instance, case.problem, table)
     # One person of each kind, and those nearest to the cut-off, who are the likeliest to be tied.
@@ -106,6 +107,15 @@ def reasons_are_true_and_agree(case):
             continue  # `reasons` says that it could not search for every tie
         assert (why.decided_by, why.reason) == (row.decided_by, row.reason), id
         case.note(f"reason {why.decided_by}")
+
+
+def closed_offers_are_named(case, table):
+    words, reference = case.instance.keys.get("words", {}), case.reference
+    closed = {(id, words.get(award, str(award))) for id, award in reference.closed_offers()}
+    named = table.reason[reference.ids].str.findall("You were not eligible for (.+?): ")
+    assert set(named.explode().dropna().items()) == closed
+    if closed:
+        case.note("closed offer")
 
 
 def reasons_hold(instance, problem, table):

@@ -42,7 +42,7 @@ IN_TURN = (
 MUST_SEE = (
     *("greedy", "ties", "remedy", "remedy for a label", "refill", "lottery"),
     *("forged list", "forged lottery", "reason merit", "reason rule", "reason lottery"),
-    *("reason ineligible", *analyses.TIMED, *analyses.UNTIMED),
+    *("reason ineligible", "closed offer", *analyses.TIMED, *analyses.UNTIMED),
     *("late applicant", "reasons of a later round", "replacement by lot"),
     *("export", "implied_alpha", "report", "arrays", "best lottery", "lottery at alpha 0"),
 )

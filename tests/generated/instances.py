@@ -201,7 +201,10 @@ class _Draw:
         self.frame["applied"], others = True, self.frame.tail(4).copy()
         others["id"] = [f"x{i}" if others.id.dtype == "str" else i for i in range(4)]
         others[["applied", "grade"]] = False, 0.5
-        eligible, self.frame = self.frame, pd.concat([self.frame, others], ignore_index=True)
+        if "offer" in self.keys:  # the first person's dearer offer is closed to them
+            self.frame.loc[1, ["applied", "grade"]] = False, 0.5
+        eligible = self.frame[self.frame.applied]
+        self.frame = pd.concat([self.frame, others], ignore_index=True)
         self.keys["eligible"] = self.one_of("applied", {"applied": True}, {"grade": {"min": 1}})
         return eligible
 

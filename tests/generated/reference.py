@@ -66,10 +66,17 @@ class Reference:
             frame = pd.concat(_with_offer(frame, *offer) for offer in keys["offers"].items())
         for name, formula in keys.get("columns", {}).items():
             frame[name] = [float(f"{value:.12g}") for value in _computed(frame, formula)]
-        self.everyone = frame.id.unique()
+        self.all_rows, self.everyone = frame, frame.id.unique()
         self.rows = frame[_eligible(frame, keys.get("eligible", []))].reset_index(drop=True)
         self.person, self.ids = pd.factorize(self.rows.id)
         self.first = ~self.rows.id.duplicated().to_numpy()
+
+    def closed_offers(self):
+        """Each eligible person with each offer for which they are not eligible."""
+        if not self.has_offers:
+            return set()
+        listed = self.all_rows[self.all_rows.id.isin(self.ids)]
+        return set(zip(listed.id, listed.award)) - set(zip(self.rows.id, self.rows.award))
 
     def column(self, key):
         value = self.keys.get(key, key)

@@ -24,6 +24,7 @@ RARE = {
     255: the_lottery_is_the_best,  # at alpha 0
     192: rounds_of_a_list_hold,  # a late applicant
     238: reasons_are_true_and_agree,  # someone who is not eligible
+    265: reasons_are_true_and_agree,  # an offer that is closed to an eligible person
     773: the_list_is_the_best,  # giants at several scales
     803: the_list_is_the_best,
     4717: rounds_of_a_list_hold,  # a rule whose effect rests on a tie
